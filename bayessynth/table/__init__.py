@@ -1,0 +1,24 @@
+"""Tables in and out of files, and the kinds of their columns."""
+
+from bayessynth.table.columns import decimals, match_columns
+from bayessynth.table.example import example_firms
+from bayessynth.table.kinds import Kind, infer_kinds
+from bayessynth.table.limits import MAX_COLUMNS, MAX_COPIES, MAX_LEVELS, MAX_ROWS, check_size
+from bayessynth.table.read import read_table
+from bayessynth.table.whole import whole_file, whole_folder
+
+__all__ = [
+    "MAX_COLUMNS",
+    "MAX_COPIES",
+    "MAX_LEVELS",
+    "MAX_ROWS",
+    "Kind",
+    "check_size",
+    "decimals",
+    "example_firms",
+    "infer_kinds",
+    "match_columns",
+    "read_table",
+    "whole_file",
+    "whole_folder",
+]
