@@ -32,7 +32,8 @@ class Method(Protocol):
         """Learn y from X.
 
         y is float or categorical and has no missing values. Each column of X is float or
-        categorical, and may have some. A weighted survey also passes `weights=`, with mean 1.
+        categorical, and may have some; `X.attrs["kept"]` names those that stay real in a copy.
+        A weighted survey also passes `weights=`, with mean 1.
         """
 
 
@@ -67,6 +68,19 @@ class ColumnSettings:
     nonpositive: str = "model"
     max_near: float | None = None
     near_percent: float = 5.0
+
+    @property
+    def support(self) -> str:
+        """The values that the method can model: "real", "positive" or "count"."""
+        return "real"
+
+    @property
+    def steady(self) -> bool:
+        """Whether each copy may be held to the real distribution, which removes variance between copies."""
+        return True
+
+    def check(self, X: pd.DataFrame) -> None:
+        """Refuses predictors that these settings cannot work with, before any slow work."""
 
     def __post_init__(self) -> None:
         if self.transform not in ("auto", *TRANSFORMS):

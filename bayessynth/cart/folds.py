@@ -1,0 +1,57 @@
+"""Cross-fitting: which tree draws for a row, and which trees may learn from it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pandas.util import hash_array
+
+from bayessynth.method import Floats, Ints, Mask
+
+# Records that share all their predictors with this many hide among each other. They teach every
+# tree: holding such a cell out whole would erase all that is known about it.
+CROWD = 10
+
+type Hashes = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A row's fold is a hash of its predictors, so it follows the row into any table, in any order.
+
+    Kept columns alone decide where they single a row out, because its other predictors will be
+    synthetic when it is drawn for.
+    """
+
+    count: int
+    salt: int
+    kept: Ints
+    crowded_kept: Hashes
+
+    @classmethod
+    def plan(cls, values: Floats, kept: Ints, rng: np.random.Generator) -> Self:
+        salt = int(rng.integers(2**32))
+        cells, sizes = np.unique(_hashes(values[kept], salt), return_counts=True)
+        # With plenty of data, half of it grows as good a tree, at a quarter of the cost.
+        count = 5 if values.shape[1] <= 20_000 and values.size <= 200_000 else 2
+        return cls(count, salt, kept, cells[sizes >= CROWD])
+
+    def of(self, values: Floats) -> Ints:
+        by_kept = _hashes(values[self.kept], self.salt)
+        hashes = np.where(np.isin(by_kept, self.crowded_kept), _hashes(values, self.salt), by_kept)
+        return (hashes % np.uint64(self.count)).astype(np.intp)
+
+    def teachers(self, values: Floats) -> list[Mask]:
+        """For each fold, the rows that its tree may learn from."""
+        _, cell, sizes = np.unique(_hashes(values, self.salt), return_inverse=True, return_counts=True)
+        crowded, folds = sizes[cell] >= CROWD, self.of(values)
+        return [crowded | (folds != fold) for fold in range(self.count)]
+
+
+def _hashes(values: Floats, salt: int) -> Hashes:
+    hashes = np.full(values.shape[1], salt, np.uint64)
+    for row in values:
+        # One bit pattern for every NaN, and one for both zeros.
+        hashes = hash_array(hashes ^ np.where(np.isnan(row), np.inf, row + 0.0).view(np.uint64))
+    return hashes
