@@ -1,10 +1,11 @@
 """Tables in and out of files, and the kinds of their columns."""
 
 from bayessynth.table.columns import decimals, match_columns
+from bayessynth.table.dialect import Dialect
 from bayessynth.table.example import example_firms
+from bayessynth.table.files import read_table, write_table
 from bayessynth.table.kinds import Kind, infer_kinds
 from bayessynth.table.limits import MAX_COLUMNS, MAX_COPIES, MAX_LEVELS, MAX_ROWS, check_size
-from bayessynth.table.read import read_table
 from bayessynth.table.whole import whole_file, whole_folder
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "MAX_COPIES",
     "MAX_LEVELS",
     "MAX_ROWS",
+    "Dialect",
     "Kind",
     "check_size",
     "decimals",
@@ -21,4 +23,5 @@ __all__ = [
     "read_table",
     "whole_file",
     "whole_folder",
+    "write_table",
 ]

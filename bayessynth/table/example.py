@@ -27,7 +27,7 @@ def example_firms() -> pd.DataFrame:
     rng = np.random.default_rng(SEED)
     activity, productivity, summer = _draw_levels(_ACTIVITIES, rng)
     legal_form, size, shift = _draw_levels(_LEGAL_FORMS, rng)
-    employees = np.ceil(np.exp(size + 1.14 * rng.standard_normal(FIRMS)) - 0.3).clip(1).astype(np.int64)
+    employees = np.ceil(np.exp(size + 1.2 * rng.standard_normal(FIRMS)) - 0.3).clip(1).astype(np.int64)
 
     # Small firms vary more, and more firms fall far below their peers than rise far above them.
     spread = 0.38 + 0.35 / np.sqrt(employees)

@@ -23,6 +23,8 @@ class Kind(StrEnum):
     DATE = "date"
 
 
+LABELS = (Kind.IDENTIFIER, Kind.CODE, Kind.CATEGORY)
+
 # Searched in a name's lower-case words, joined by spaces. English, then Lithuanian.
 _KEY_NAME = re.compile(
     r"^id\b|\b(id|uu?id|guid|identifier|(post|zip)?code|kodas)$"
@@ -53,7 +55,7 @@ def infer_kinds(frame: pd.DataFrame, overrides: Mapping[str, str] | None = None)
 
 def resolve_kinds(overrides: Mapping[str, str] | None, columns: list[str]) -> dict[str, Kind]:
     """A user's overrides, checked, under the columns' own names."""
-    resolved = {}
+    resolved: dict[str, Kind] = {}
     for name, kind in (overrides or {}).items():
         if str(kind).lower() not in Kind:
             raise unknown("kind", kind, Kind)
@@ -68,24 +70,35 @@ def kind_of(column: pd.Series) -> Kind:
     if values.dtype.kind == "M" or pd.api.types.infer_dtype(values) == "date":
         return Kind.DATE
     if values.dtype.kind in "iuf":
-        return _kind_of_numbers(values.to_numpy(np.float64), _words(column.name))
+        return _kind_of_numbers(values.to_numpy(np.float64), named_as(column.name))
     levels = pd.Series(values.unique()).astype(str)
     if _near_unique(len(levels), len(values)):
         return Kind.IDENTIFIER
     return Kind.CODE if levels.str.fullmatch(_CODE_TEXT).mean() > 0.5 else Kind.CATEGORY
 
 
-def _kind_of_numbers(numbers: NDArray[np.float64], name: str) -> Kind:
+def named_as(name: object) -> Kind | None:
+    """What a column's name suggests: an identifier, a code, an amount, or nothing."""
+    plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
+    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)).lower()
+    if _KEY_NAME.search(words):
+        return Kind.IDENTIFIER
+    if _AMOUNT_NAME.search(words.replace("nace rev", "nace")):
+        return Kind.AMOUNT
+    return Kind.CODE if _CLASS_NAME.search(words) else None
+
+
+def _kind_of_numbers(numbers: NDArray[np.float64], named: Kind | None) -> Kind:
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
         return Kind.AMOUNT
     levels = np.unique(numbers)
     whole = bool((levels == np.round(levels)).all())
     near_unique = _near_unique(len(levels), len(numbers))
-    money = bool(_AMOUNT_NAME.search(name))
-    if _KEY_NAME.search(name) and (whole or not near_unique):
+    money = named is Kind.AMOUNT
+    if named is Kind.IDENTIFIER and (whole or not near_unique):
         return Kind.IDENTIFIER if near_unique else Kind.CODE
-    if _CLASS_NAME.search(name) and not near_unique and not (money and "nace rev" not in name):
+    if named is Kind.CODE and not near_unique:
         return Kind.CODE
     if not whole or (money and len(levels) > 20):
         return Kind.AMOUNT
@@ -134,8 +147,3 @@ def _classification(numbers: NDArray[np.float64], levels: NDArray[np.float64]) -
 
 def _digits(number: float) -> int:
     return len(str(int(number)))
-
-
-def _words(name: object) -> str:
-    plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
-    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)).lower()
