@@ -1,0 +1,78 @@
+"""The posterior in coordinates that make it nearly a standard normal.
+
+Given the coefficients before it, a coefficient with prior sd s is roughly normal, with variance
+v = 1 / (h + 1/s²) and mean v * pull. Here h is the precision that the data give it, and the pull is
+linear in the earlier coefficients; both come from the Gaussian approximation. The sampler moves the
+standardised residual. That whitens the posterior, and as s changes it centres each coefficient just
+as far as the data inform it, so that no term has a funnel.
+
+A scale is |unit * sinh(position)|: logarithmic where it is large, and without a boundary at zero.
+The map is one to one up to that sign and its Jacobian is included, so the posterior is exact however
+poor the approximation.
+"""
+
+import ctypes
+
+import numpy as np
+from scipy import sparse
+
+from bayessynth.gamlss.design import Design
+from bayessynth.gamlss.inference.approximation import SCALE_GRID, Approximation
+from bayessynth.gamlss.inference.likelihood import Likelihood
+from bayessynth.method import Floats
+
+WEAKEST_LINK = 0.003  # in standard deviations; weaker ones are not worth their time
+
+
+class Target:
+    def __init__(self, likelihood: Likelihood, design: Design, approximation: Approximation) -> None:
+        self.likelihood, self.design, self.approximation = likelihood, design, approximation
+        self.dimensions = design.size + len(design.penalised)
+        diagonal = np.diag(approximation.root)
+        below = np.tril(approximation.root.T, -1)
+        links = sparse.csr_array(
+            below * (np.abs(below) * approximation.sd > WEAKEST_LINK) * diagonal[:, None]
+        )
+        prior_precision = design.coefficient_sd(approximation.scales) ** -2
+        precision = (diagonal**2 - prior_precision).clip(0)
+        shift = approximation.mean - design.prior_mean
+        self.arrays = {
+            "prior_mean": design.prior_mean,
+            "scale_of": design.scale_of.astype(np.uint64),
+            "unit": approximation.scales,
+            "precision": precision,
+            "offset": (precision + prior_precision) * shift + links @ approximation.mean,
+            "starts": links.indptr.astype(np.uint64),
+            "earlier": links.indices.astype(np.uint16),
+            "links": links.data,
+        }
+        self.record = likelihood.pack(self.arrays | {"n_links": links.nnz})
+
+    def log_density(self, position: Floats) -> tuple[float, Floats]:
+        """The log posterior up to a constant, and its gradient. It releases the interpreter lock."""
+        gradient, value = np.empty(self.dimensions), np.empty(1)
+        failed = self._call(self.likelihood.loops.log_density.address, 1, position, gradient, value)
+        return -np.inf if failed else float(value[0]), gradient
+
+    def draw_at(self, position: Floats) -> Floats:
+        """The coefficients and scales."""
+        draw = np.empty(self.dimensions)
+        self._call(self.likelihood.loops.expand.address, 2, position, draw)
+        return draw
+
+    def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Positions drawn from the approximation, and their log densities under it up to a constant."""
+        positions = rng.standard_normal((count, self.dimensions))
+        log_density = -(positions[:, : self.design.size] ** 2).sum(axis=1) / 2
+        for scale, masses in enumerate(self.approximation.scale_masses):
+            width = self.design.prior_sd[self.design.fixed + scale]
+            edges = np.arcsinh(SCALE_GRID * width / self.approximation.scales[scale])
+            cells = rng.choice(len(masses), count, p=masses)
+            positions[:, self.design.size + scale] = rng.uniform(edges[cells], edges[cells + 1])
+            log_density += np.log(masses[cells] / np.diff(edges)[cells])
+        return positions, log_density
+
+    def _call(self, address: int, sizes: int, *arrays: Floats) -> int:
+        signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_size_t] * (sizes + len(arrays) + 1))
+        addresses = [array.ctypes.data for array in (*arrays, self.record)]
+        return int(signature(address)(*[self.dimensions] * sizes, *addresses))

@@ -1,0 +1,111 @@
+"""The settings of a GAMLSS, and the steps of a fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessynth.errors import BayessynthError, unknown
+from bayessynth.gamlss import families
+from bayessynth.gamlss.automatic import automatic_formulas
+from bayessynth.gamlss.design import Priors, build_design, check_terms, match_priors
+from bayessynth.gamlss.families.family import PARAMETERS
+from bayessynth.gamlss.fitted import FittedGamlss
+from bayessynth.gamlss.formula import parse
+from bayessynth.gamlss.posterior import to_tree
+from bayessynth.gamlss.response import amounts, observe, rough_size
+from bayessynth.method import ColumnSettings, Floats
+from bayessynth.transform import choose_transform
+
+INFERENCE = ("auto", "nuts", "laplace")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gamlss(ColumnSettings):
+    """A Bayesian GAMLSS for one column. Every setting is optional; see also `ColumnSettings`.
+
+    mu, sigma, nu, tau   formulas such as "s(log(employees)) + re(activity)"; automatic if left out
+    family               the name of a class in `families`
+    priors               by parameter and term, as {"mu": {"log(employees)": (1, 0.1), "re(activity)": 0.3}}:
+                         a normal's mean and sd in the covariate's own units, or a half-normal's scale
+    inference            "nuts"; "laplace", which falls back to NUTS if its check fails; or "auto", by size
+    max_draws            the sampling budget: draws in each chain after which an unconverged fit is an error
+    """
+
+    mu: str | None = None
+    sigma: str | None = None
+    nu: str | None = None
+    tau: str | None = None
+    family: str = "ST3"
+    priors: Priors = field(default_factory=dict, hash=False)
+    inference: str = "auto"
+    max_draws: int = 20_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.inference not in INFERENCE:
+            raise unknown("inference", self.inference, INFERENCE)
+        if not isinstance(self.max_draws, int) or self.max_draws < 10:
+            raise BayessynthError(f"max_draws is a whole number from 10 up, not {self.max_draws!r}.")
+        object.__setattr__(self, "priors", _read_priors(self.priors))
+        parameters = families.named(self.family).parameters
+        for name in (*self.formulas, *self.priors):
+            if name not in parameters:
+                raise unknown(f"parameter of {self.family}", name, parameters)
+        for name, formula in self.formulas.items():
+            match_priors(name, self.priors.get(name, {}), parse(formula))
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """The formulas that were given."""
+        return {name: getattr(self, name) for name in PARAMETERS if getattr(self, name) is not None}
+
+    def check(self, X: pd.DataFrame) -> None:
+        """Refuses formulas that do not suit the predictors, at little cost."""
+        for formula in self.formulas.values():
+            check_terms(parse(formula), X)
+
+    def fit(
+        self, y: pd.Series, X: pd.DataFrame, rng: np.random.Generator, weights: Floats | None = None
+    ) -> FittedGamlss:
+        from bayessynth.gamlss.inference import infer
+
+        self.check(X)
+        family = families.named(self.family)
+        # A family for positive values or counts describes the amounts themselves.
+        transform = choose_transform(amounts(y), self.transform if family.support == "real" else "none")
+        data = observe(y, X, weights, family, transform)
+        formulas = self.formulas
+        if formulas.keys() != family.parameters.keys():
+            formulas = automatic_formulas(data.scores, X) | formulas
+        formulas = {name: formulas[name] for name in family.parameters}
+        design = build_design(family, formulas, X, rough_size(data.scores, family), self.priors)
+        draws, statistics, diagnostics = infer(family, design, data, self.inference, self.max_draws, rng)
+        if not diagnostics.ok:
+            raise BayessynthError(
+                f"The GAMLSS for {y.name!r} did not converge within max_draws={self.max_draws}. {diagnostics} "
+                f"Simplify the formulas (sigma, nu and tau first), try another transform or family, "
+                f"raise max_draws, or use Cart for this column. The formulas were {formulas}."
+            )
+        posterior = to_tree(design, draws, statistics)
+        return FittedGamlss(self, self.family, transform, formulas, design, posterior, diagnostics, data)
+
+
+def _read_priors(priors: Any) -> Priors:
+    if not isinstance(priors, Mapping) or not all(isinstance(terms, Mapping) for terms in priors.values()):
+        raise BayessynthError('priors go by parameter and then term, such as {"mu": {"re(activity)": 0.3}}.')
+    return {
+        parameter: {str(label): _read_prior(label, prior) for label, prior in terms.items()}
+        for parameter, terms in priors.items()
+    }
+
+
+def _read_prior(label: str, prior: Any) -> float | tuple[float, float]:
+    match prior:
+        case int() | float() if 0 < prior < np.inf:
+            return float(prior)
+        case (int() | float() as mean, int() | float() as sd) if np.isfinite(mean) and 0 < sd < np.inf:
+            return float(mean), float(sd)
+    raise BayessynthError(f"The prior of {label} is a positive sd or a pair (mean, sd), not {prior!r}.")
