@@ -1,0 +1,87 @@
+"""A column's distribution, in the protected form that a release may follow."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayessynth.method import Floats, Ints
+from bayessynth.synthesis.tail import FEWEST, UNSEEN, Tail
+
+TAIL = 50  # records at each end that a smooth tail stands in for
+FEWEST_VALUES = FEWEST + 2 * UNSEEN  # what one knot and two tails need
+
+
+@dataclass(frozen=True)
+class Margin:
+    """A quantile function through means of ten or more sorted values, with a smooth tail at each end.
+
+    A value that ten or more records share is a flat stretch, so heaps survive.
+    """
+
+    positions: Floats
+    knots: Floats
+    lower: Tail
+    upper: Tail
+
+    @classmethod
+    def fit(cls, values: Floats, weights: Floats) -> Self:
+        order = np.argsort(values, kind="stable")
+        values, weights, n = values[order], weights[order], len(values)
+        edges = np.append(0, np.cumsum(weights)) / weights.sum()
+        _, first, sizes = np.unique(values, return_index=True, return_counts=True)
+        heap_starts, heap_stops = first[sizes >= FEWEST], (first + sizes)[sizes >= FEWEST]
+
+        reach = min(TAIL, max(n // 8, FEWEST + UNSEEN), n // 2) - FEWEST // 2
+        starts, stops = _blocks(
+            np.clip(np.append(0, heap_stops), reach, n - reach),
+            np.clip(np.append(heap_starts, n), reach, n - reach),
+        )
+        # reduceat sums between successive indices; every other sum is a block.
+        bounds = np.column_stack([starts, stops]).ravel()
+        means = np.add.reduceat(values * weights, bounds)[::2] / np.add.reduceat(weights, bounds)[::2]
+
+        ranks = np.concatenate([(starts + stops) // 2, heap_starts, heap_stops])
+        positions = np.concatenate(
+            [(edges[starts] + edges[stops]) / 2, edges[heap_starts], edges[heap_stops]]
+        )
+        knots = np.concatenate([means, values[heap_starts], values[heap_starts]])
+        order = np.lexsort((positions, knots))
+        ranks, positions, knots = ranks[order], positions[order], knots[order]
+        lower = Tail.fit(values, weights, int(ranks[0]), float(knots[0]), -1)
+        upper = Tail.fit(values[::-1], weights[::-1], n - int(ranks[-1]), float(knots[-1]), 1)
+        return cls(positions, knots, lower, upper)
+
+    def quantile(self, positions: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """The values at positions from 0 to 1. With `rng`, the tails carry fresh noise."""
+        low, high = (tail.draw(rng) if rng else tail.expected() for tail in (self.lower, self.upper))
+        below = self.lower.depths() * self.positions[0]
+        above = 1 - self.upper.depths() * (1 - self.positions[-1])
+        return np.interp(
+            positions,
+            np.concatenate([below, self.positions, above[::-1]]),
+            np.concatenate([low, self.knots, high[::-1]]),
+        )
+
+    def bound(self, values: Floats, rng: np.random.Generator) -> Floats:
+        low, high = self.quantile(np.array([0.0, 1.0]), rng)
+        return np.clip(values, low, high)
+
+
+def rank_positions(values: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+    """Where each value stands among them all, from 0 to 1, with ties broken at random."""
+    shuffled = rng.permutation(len(values))
+    order = shuffled[np.argsort(values[shuffled], kind="stable")]
+    positions = np.empty(len(values))
+    # The jitter keeps copies from sharing one list of values.
+    positions[order] = np.cumsum(weights[order]) - weights[order] * rng.uniform(0.25, 0.75, len(values))
+    return np.asarray(positions / weights.sum())
+
+
+def _blocks(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Cuts each run of ranks into even blocks of ten to nineteen. A shorter run gives none."""
+    counts = np.maximum(stops - starts, 0) // FEWEST
+    run = np.repeat(np.arange(len(counts)), counts)
+    number = np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+    start, length, count = starts[run], (stops - starts)[run], counts[run]
+    return start + number * length // count, start + (number + 1) * length // count

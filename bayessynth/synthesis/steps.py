@@ -1,0 +1,60 @@
+"""Fitting the steps of the loop: one for each column, or for each panel."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayessynth.method import ColumnSettings
+from bayessynth.synthesis.column import Column, Step
+from bayessynth.synthesis.forms import Form
+from bayessynth.synthesis.learner import Learner, log
+from bayessynth.synthesis.panel import Panel
+from bayessynth.synthesis.sheet import Sheet
+
+
+def fit_steps(
+    sheet: Sheet, groups: list[tuple[str, ...]], forms: dict[str, Form], learner: Learner
+) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
+    """The steps of the first sweep, and those of the later ones, in which each column sees all others."""
+    plan = sheet.plan
+    for names in groups:  # every mistake surfaces before the first slow fit
+        method, X = plan.methods[names[0]], sheet.rows(names, False).X
+        if isinstance(method, ColumnSettings):
+            method.check(X)
+    first = tuple(_fit_step(sheet, names, forms, False, learner) for names in groups)
+    if plan.sweeps == 1:
+        return first, ()
+    again = replace(learner, suffix=" (later sweeps)")
+    return first, tuple(
+        step
+        if plan.predictors(step.names, True) == plan.predictors(step.names, False)
+        else _fit_step(sheet, step.names, forms, True, again)
+        for step in first
+    )
+
+
+def _fit_step(
+    sheet: Sheet, names: tuple[str, ...], forms: dict[str, Form], later_sweep: bool, learner: Learner
+) -> Step:
+    plan, method = sheet.plan, sheet.plan.methods[names[0]]
+    log.info("Fitting %s with %s", "..".join(dict.fromkeys([names[0], names[-1]])), type(method).__name__)
+    values = np.array([forms[name].encode(sheet.columns[name]) for name in names])
+    fitted = sheet.free_rows(names)
+    if getattr(method, "nonpositive", None) == "drop":
+        dropped = (values <= 0).any(axis=0) & fitted
+        learner.note(
+            f"{', '.join(names)}: {dropped.sum()} rows with a non-positive value were dropped from the fit."
+        )
+        fitted &= ~dropped
+    values, rows = values[:, fitted], sheet.rows(names, later_sweep).take(fitted)
+    if plan.unit or len(names) > 1:
+        step: Step = Panel.fit(tuple(forms[name] for name in names), method, values, rows, learner)
+    else:
+        step = Column.fit(forms[names[0]], method, values[0], rows, learner)
+    if len(names) > 1:
+        learner.note(f"{names[0]} to {names[-1]} are drawn together, as {len(names)} periods of one panel.")
+    for sizes in step.amounts[:1]:
+        if getattr(method, "transform", None) == "auto" and sizes.protection:
+            scale = sizes.model.fitted.transform.name  # type: ignore[attr-defined]
+            learner.note(f"{sizes.model.label}: transform='auto' chose {scale!r}.")
+    return step
