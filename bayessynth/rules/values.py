@@ -60,7 +60,7 @@ class Scale:
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = column.astype(object)
         if self.form == "label":
-            return column.astype(str).to_numpy(object, na_value=None, copy=True)
+            return np.where(column.isna(), np.array(None), column.astype(str).to_numpy(object))
         if self.form == "date":
             column = (pd.to_datetime(column).dt.tz_localize(None) - EPOCH) / DAY
         return column.to_numpy(float, na_value=np.nan, copy=True)
