@@ -1,0 +1,123 @@
+"""How near an intruder comes to a record's amount. Each score is per real record, NaN if not counted."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bayessynth.evaluation.disclosure import ratio
+from bayessynth.method import Floats, Ints, Mask
+
+SAME = 1e-6  # relative; a real value stays itself after a trip through float32 or seven digits
+LARGEST = 20  # records scored as "the largest"
+TOP = 50  # values compared rank by rank
+HEAP = 10  # a value that so many records share is a category, and no secret
+
+
+def known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def mean(values: Floats) -> float:
+    """The mean of the known values, and NaN without a warning if there is none."""
+    return ratio(np.nansum(values), np.count_nonzero(~np.isnan(values)))
+
+
+def count_within(ordered: Floats, centres: Floats, tolerance: float) -> Ints:
+    """How many of the ordered values lie within a relative tolerance of each centre."""
+    margin = tolerance * np.abs(centres)
+    return np.searchsorted(ordered, centres + margin, "right") - np.searchsorted(ordered, centres - margin)
+
+
+class Amounts:
+    """The real values of a target, prepared once for every copy that is held against them."""
+
+    def __init__(self, values: Floats, percent: float) -> None:
+        self.values = values
+        self.tolerance = percent / 100
+        self.counted: Mask = ~np.isnan(values) & (values != 0)
+        self._order = np.argsort(values, kind="stable")[: len(known(values))]
+        self._ordered = values[self._order]
+
+    @cached_property
+    def sharing(self) -> Floats:
+        """How many records have each record's value, itself included."""
+        return self._by_record(count_within(self._ordered, self._ordered, SAME).astype(float))
+
+    @cached_property
+    def largest(self) -> Mask:
+        sizes = np.where(self.counted, np.abs(self.values), 0)
+        return self.counted & (sizes >= float(np.sort(sizes)[-LARGEST:][0])) & (self.sharing < HEAP)
+
+    def _by_record(self, in_order: Floats) -> Floats:
+        scores = np.full(len(self.values), np.nan)
+        scores[self._order] = in_order
+        return np.where(self.counted, scores, np.nan)
+
+    def error(self, guesses: Floats) -> Floats:
+        """The relative error of one guess for each record. A missing guess is infinitely wrong."""
+        errors = np.abs(guesses - self.values) / np.where(self.counted, np.abs(self.values), np.nan)
+        return np.where(self.counted & np.isnan(guesses), np.inf, errors)
+
+    def near(self, guesses: Floats, tolerance: float | None = None) -> Floats:
+        return np.where(self.counted, self.error(guesses) < (tolerance or self.tolerance), np.nan)
+
+    def among_largest(self, scores: Floats) -> Floats:
+        return np.where(self.largest, scores, np.nan)
+
+    def by_rank(self, released: Floats) -> Floats:
+        """The guess of someone who knows each record's rank from the top, and reads off that value."""
+        ordered = np.sort(known(released))[-len(self._order) :]
+        return self._by_record(np.append(np.full(len(self._order) - len(ordered), np.nan), ordered))
+
+    def top(self, by_rank: Floats) -> Floats:
+        """Whether each of the largest values is within 1% of the released value of its rank."""
+        rows = self._order[-int(np.clip(len(self._order) // 10, 1, TOP)) :]
+        scores = np.full(len(self.values), np.nan)
+        scores[rows] = (self.near(by_rank, 0.01)[rows] == 1) & (self.sharing[rows] < HEAP)
+        return scores
+
+    def real_share(self, released: Floats) -> float:
+        """The share of released values, zeros aside, that are some record's real value."""
+        amounts = np.sort(known(released[released != 0]))
+        return ratio(np.count_nonzero(count_within(self._ordered, amounts, SAME)), len(amounts))
+
+    def chance_share(self) -> float:
+        """`real_share` of a new sample: how often a record's value is another's too (Good-Turing)."""
+        return ratio(np.count_nonzero(self.sharing > 1), self.counted.sum())
+
+    def released_mass(self, released: Floats) -> Floats:
+        """The share of released values that equal each record's, split among records that have it."""
+        ordered = np.sort(known(released))
+        matches = count_within(ordered, self._ordered, SAME) / max(len(ordered), 1)
+        return self._by_record(matches) / self.sharing
+
+    def distance(self, released: Floats) -> Floats:
+        """The relative distance from each record's value to the nearest released one."""
+        ordered = np.concatenate([[-np.inf], np.sort(known(released)), [np.inf]])
+        above = np.searchsorted(ordered, self._ordered)
+        gaps = np.minimum(ordered[above] - self._ordered, self._ordered - ordered[above - 1])
+        return self._by_record(gaps) / np.abs(self.values)
+
+    def matches(self, keys: Ints, released_keys: Ints, released: Floats) -> Floats:
+        """How many released rows have a record's keys and a value near its own."""
+        order = np.argsort(released)
+        ordered, width = released[order], len(released) + 1
+        # One integer orders the released rows by key and then by value, so two searches count a window.
+        rows = np.sort(released_keys[order] * width + np.arange(len(released)))
+        margin, start = self.tolerance * np.abs(self._ordered), keys[self._order] * width
+        low = start + np.searchsorted(ordered, self._ordered - margin, "right")
+        high = start + np.searchsorted(ordered, self._ordered + margin)
+        return self._by_record((np.searchsorted(rows, high) - np.searchsorted(rows, low)).astype(float))
+
+
+def match_rates(matches: Floats, own: Floats) -> dict[str, float]:
+    """Reiter and Mitra's rates for an intruder who looks for each record among its `matches`.
+
+    `own` is 1 where the record's own row is one of them.
+    """
+    records, single = np.count_nonzero(~np.isnan(matches)), matches == 1
+    return {
+        "expected_match": 100 * ratio(np.nansum(own / np.maximum(matches, 1)), records),
+        "true_match": 100 * ratio(own[single].sum(), records),
+        "false_match": 100 * ratio((1 - own[single]).sum(), single.sum()),
+    }

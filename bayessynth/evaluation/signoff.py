@@ -1,0 +1,152 @@
+"""The sign-off: each line holds one measure against its limit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayessynth.evaluation.amounts import LARGEST, mean
+from bayessynth.evaluation.holdout import Z
+from bayessynth.evaluation.risk import Intruder
+from bayessynth.evaluation.setting import Release
+from bayessynth.evaluation.thresholds import Thresholds
+from bayessynth.evaluation.utility import Utility, correlation
+from bayessynth.evaluation.yardstick import Yardstick
+
+PASS, FAIL, NOT_ASSESSED = "pass", "fail", "not assessed"
+PLAIN_NUMBERS = ("ks", "rank", "domain", "tables")  # the other lines read as percentages
+
+QUESTIONS = {
+    "ks": "Distance from the real distribution (KS)",
+    "total": "Largest error of a copy's total",
+    "rank": "Largest gap in rank correlation",
+    "domain": "Shift of the domains' percentile ranks",
+    "tables": "Largest S_pMSE of the target's tables",
+    "rules": "Rows that break a rule",
+    "near": "Records with a value near their own",
+    "largest": f"The same among the {LARGEST} largest",
+    "top": "Largest values released within 1%",
+    "real_value": "Real values released, beyond chance",
+    "own_near": "Near values, beyond a holdout's",
+    "own_copy": "Real values, beyond a holdout's",
+    "own_row": "Whole real rows, beyond a holdout's",
+}
+SHUFFLED = (
+    "The values are unrelated to the records, as in a shuffle, so none can be traced. "
+    "Someone who knows a record's rank can still read off its value."
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    line: str
+    aspect: str
+    value: float
+    limit: float
+    status: str
+    remark: str = ""
+
+
+def verdict(statuses: Iterable[str]) -> str:
+    found = set(statuses)
+    return next((status for status in (FAIL, NOT_ASSESSED) if status in found), PASS)
+
+
+def judge(line: str, aspect: str, value: float, limit: float) -> Line:
+    if np.isnan(value) or np.isnan(limit):
+        return Line(line, aspect, value, limit, NOT_ASSESSED, "No record has a value to measure this on.")
+    return Line(line, aspect, value, limit, PASS if value <= limit + 1e-12 else FAIL)
+
+
+def _judge_excess(line: str, excess: float, low: float, limit: float) -> Line:
+    """An excess over the limit fails, unless its interval reaches zero: then the data cannot tell."""
+    judged = judge(line, "risk", excess, limit)
+    if judged.status == FAIL and low <= 0:
+        return replace(
+            judged, status=NOT_ASSESSED, remark="Over the limit, but within chance for so few records."
+        )
+    return judged
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of one target in one release. Its measures are percentages; lines are shares."""
+
+    intruder: Intruder
+    release: Release
+    utility: Utility
+    risk: pd.DataFrame
+    controls: dict[str, dict[str, float]] | None  # None without a holdout
+    donor: Yardstick
+    limits: Thresholds
+
+    def lines(self) -> list[Line]:
+        useful = list(self._utility_lines())
+        values = list(self._value_lines())
+        lost = any(line.status == FAIL and line.line in ("rank", "domain") for line in useful)
+        # The allowance needs a failed utility line, so real values never pass the sign-off as a whole.
+        if lost and self._unrelated():
+            values = [replace(v, status=PASS, remark=SHUFFLED) if v.status == FAIL else v for v in values]
+        return [*useful, *self._record_lines(), *values]
+
+    def _limit(self, line: str, floor: float = 0.0) -> float:
+        given = getattr(self.limits, line)
+        return float(np.fmax(floor, self.donor.figures[line]) if given is None else given)
+
+    def _utility_lines(self) -> Iterator[Line]:
+        copies = self.utility.copies
+        if self.intruder.amounts:
+            yield judge("ks", "utility", copies["KS"].median(), self._limit("ks"))
+            yield judge(
+                "total", "utility", np.abs(copies["total_error"].to_numpy()).max() / 100, self._limit("total", 0.05)
+            )
+        else:
+            worst = copies[["S_pMSE", "S_pMSE_2way"]].mean().max()
+            yield judge("tables", "utility", worst, self.limits.tables)
+        for line in ("rank", "domain"):
+            if f"{line}_gap" in self.utility.gaps:
+                yield judge(line, "utility", self.utility.gaps[f"{line}_gap"], self._limit(line))
+
+    def _record_lines(self) -> Iterator[Line]:
+        """Can a record's value be found? With no row of its own, it is looked up by its keys."""
+        near, shares = "near" if self.release.aligned else "near_keys", self.risk.mean() / 100
+        yield judge("near", "risk", shares[near], self._limit("near"))
+        if self.intruder.amounts and self.intruder.amounts.largest.any():
+            yield judge("largest", "risk", shares[f"{near}_largest"], self._limit("largest", 0.3))
+        limit = self.limits.own_near
+        if limit is None:
+            limit = np.fmax(0.01, self.donor.own_near / 5) if self.controls else np.nan
+        yield self._holdout_line("own_near", near, float(limit))
+        if not self.release.aligned:
+            yield self._holdout_line("own_row", "real_row", self.limits.own_row)
+
+    def _value_lines(self) -> Iterator[Line]:
+        """Are real values in the file, on whichever row?"""
+        if not (amounts := self.intruder.amounts):
+            return
+        yield judge("top", "risk", self.risk["top"].mean() / 100, self.limits.top)
+        chance = amounts.chance_share()
+        excess = self.risk["real_value"].fillna(0).mean() / 100 - chance
+        # Records share a value in pairs, which doubles the variance; the copy adds its own.
+        error = np.sqrt(3 * chance * (1 - chance) / max(amounts.counted.sum(), 1))
+        yield _judge_excess("real_value", excess, excess - Z * error, self.limits.real_value)
+        yield self._holdout_line("own_copy", "real_value", self.limits.own_copy)
+
+    def _holdout_line(self, line: str, measure: str, limit: float) -> Line:
+        if self.controls is None:
+            return Line(line, "risk", np.nan, limit, NOT_ASSESSED, "Needs a holdout.")
+        if measure not in self.controls:
+            remark = "Too few holdout records can be compared. Draw copies for the holdout's rows too."
+            return Line(line, "risk", np.nan, limit, NOT_ASSESSED, remark)
+        control = self.controls[measure]
+        return _judge_excess(line, control["excess"] / 100, control["excess_low"] / 100, limit)
+
+    def _unrelated(self) -> bool:
+        """Whether the released values follow the real ones no more than a shuffle would."""
+        if not self.release.aligned:
+            return False
+        real, target = self.intruder.setting.real, self.intruder.target
+        ranks, equal = real.ranks(target), np.ones(len(real))
+        links = np.array([correlation(ranks, copy.ranks(target), equal) for copy in self.release.copies])
+        return bool(abs(mean(links)) < 4 / np.sqrt(np.count_nonzero(~np.isnan(ranks))))
