@@ -173,7 +173,7 @@ def _spell(column: pd.Series, dialect: Dialect) -> pd.Series:
 
 def _spell_floats(column: pd.Series) -> pd.Series:
     """With the column's own number of decimals, where that changes no value."""
-    values = column.dropna() + 0.0  # no negative zero
+    values = column.dropna()
     places = decimals(values)
     if (
         places is None
@@ -181,8 +181,7 @@ def _spell_floats(column: pd.Series) -> pd.Series:
         or (values.round(places) != values).any()
     ):
         return column.astype(str)
-    spelt = [f"{value:.{places}f}" for value in values.tolist()]
-    return pd.Series(spelt, values.index, dtype="str").reindex(column.index)
+    return pd.Series(pa.array(column).cast(pa.decimal128(18, places)).cast(pa.string()), dtype="str")
 
 
 def _quote(text: pd.Series, delimiter: str) -> pd.Series:

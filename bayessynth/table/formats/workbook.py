@@ -39,7 +39,10 @@ def read(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
         place: _column([row[place] for row in rows[position + 1 :]]).set_axis(numbers)
         for place in range(len(head[position]))
     }
-    return name_columns(pd.DataFrame(columns), head[position], position + 1), Dialect(".xlsx", sheet=sheet)
+    table = name_columns(pd.DataFrame(columns), head[position], position + 1)
+    for name in table.select_dtypes(float):
+        table[name] = narrow(table[name])
+    return table, Dialect(".xlsx", sheet=sheet)
 
 
 def _choose_sheet(book: CalamineWorkbook, name: str | None) -> str:
@@ -60,7 +63,7 @@ def _column(cells: Sequence[Any]) -> pd.Series:
     values = pd.Series([None if cell == "" else cell for cell in cells], dtype=object)
     types = set(map(type, values.dropna()))
     if types <= {int, float}:
-        return narrow(values.astype(float))
+        return values.astype(float)
     if types <= {date, datetime}:
         return values.astype("datetime64[us]")
     if types == {bool}:
