@@ -12,7 +12,17 @@ from bayessynth.evaluation.setting import Release, Setting
 from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PLAIN_NUMBERS
 
 BLANK = "–"
-RISKS = ("repU", "TCAP", "DCAP", "own_value", "real_value", "near", "near_largest", "near_keys")
+RISKS = (
+    "repU",
+    "TCAP",
+    "DCAP",
+    "own_value",
+    "real_value",
+    "real_by_chance",
+    "near",
+    "near_largest",
+    "near_keys",
+)
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -82,6 +82,7 @@ class Intruder:
         measures = {}
         if self.amounts:
             measures["real_value"] = 100 * self.amounts.real_share(self.setting.amounts(copy, self.target))
+            measures["real_by_chance"] = 100 * self.amounts.chance_share()
         if aligned:
             measures |= match_rates(matches, scores["near"] * (keys[0] == keys[1]))
         return scores, measures

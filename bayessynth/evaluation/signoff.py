@@ -99,7 +99,10 @@ class Evidence:
         if self.intruder.amounts:
             yield judge("ks", "utility", copies["KS"].median(), self._limit("ks"))
             yield judge(
-                "total", "utility", np.abs(copies["total_error"].to_numpy()).max() / 100, self._limit("total", 0.05)
+                "total",
+                "utility",
+                np.abs(copies["total_error"].to_numpy()).max() / 100,
+                self._limit("total", 0.05),
             )
         else:
             worst = copies[["S_pMSE", "S_pMSE_2way"]].mean().max()
@@ -127,7 +130,7 @@ class Evidence:
             return
         yield judge("top", "risk", self.risk["top"].mean() / 100, self.limits.top)
         chance = amounts.chance_share()
-        excess = self.risk["real_value"].fillna(0).mean() / 100 - chance
+        excess = mean(self.risk["real_value"].fillna(0).to_numpy()) / 100 - chance
         # Records share a value in pairs, which doubles the variance; the copy adds its own.
         error = np.sqrt(3 * chance * (1 - chance) / max(amounts.counted.sum(), 1))
         yield _judge_excess("real_value", excess, excess - Z * error, self.limits.real_value)
