@@ -106,7 +106,7 @@ class Column(Step):
             label = name if each == signs[0] else f"{name} ({'negative' if each == NEGATIVE else 'positive'})"
             y = pd.Series(SIGNS[each] * values[state == each], name=name)
             sizes.append(Sizes.fit(label, method, y, rows.take(state == each), learner))
-            if protection := sizes[-1].protection:
+            if each == signs[0] and (protection := sizes[0].protection):
                 note_lost_total(name, protection.margin, y.to_numpy(), rows.weights[state == each], learner)
         if states.has_amounts and 0 < (few := min(counts[ORDINARY], counts[NEGATIVE])) < FEWEST_VALUES:
             learner.note(f"{name}: {few} values of the rarer sign borrow their size from the main model.")

@@ -70,7 +70,7 @@ class Learner:
             for name, column in rows.X.select_dtypes("category").items()
             if (merged := _rare_levels(column, rows))
         }
-        X = _relabel(rows.X, pooled)
+        X, y = _relabel(rows.X, pooled), y.set_axis(rows.X.index)
         survey = {"weights": rows.weights / rows.weights.mean()} if np.ptp(rows.weights) else {}
         if label in self.reuse:
             fitted: FittedMethod = self.reuse[label].with_data(y, X, **survey)

@@ -55,8 +55,8 @@ class Margin:
     def quantile(self, positions: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The values at positions from 0 to 1. With `rng`, the tails carry fresh noise."""
         low, high = (tail.draw(rng) if rng else tail.expected() for tail in (self.lower, self.upper))
-        below = self.lower.depths() * self.positions[0]
-        above = 1 - self.upper.depths() * (1 - self.positions[-1])
+        below = self.lower.ranks / self.lower.count * self.positions[0]
+        above = 1 - self.upper.ranks / self.upper.count * (1 - self.positions[-1])
         return np.interp(
             positions,
             np.concatenate([below, self.positions, above[::-1]]),

@@ -73,7 +73,7 @@ class Panel(Step):
                 rows.take(at), units, state[at] if states.has_amounts else past_state, values[at], scores[at]
             )
             order.append(at)
-        X = pd.concat(described).set_axis(np.concatenate(order)).sort_index()
+        X = pd.concat(described).iloc[np.argsort(np.concatenate(order))]
         past = replace(rows, X=X)
 
         y = pd.Series(pd.Categorical.from_codes(state, pd.Index(_labels(states))), name=name)

@@ -10,7 +10,10 @@ from bayessynth.method import Floats, Ints, Mask
 
 @dataclass(frozen=True)
 class Rows:
-    """Predictors and survey weights, and in a panel each row's unit and period as numbers from 0."""
+    """Predictors and survey weights, and in a panel each row's unit and period as numbers from 0.
+
+    X is indexed by the table's row numbers, so a fit can say which record a result belongs to.
+    """
 
     X: pd.DataFrame
     weights: Floats
@@ -24,7 +27,7 @@ class Rows:
         if which.dtype == bool and which.all():
             return self
         units, periods = (None if each is None else each[which] for each in (self.units, self.periods))
-        return Rows(self.X.iloc[which].reset_index(drop=True), self.weights[which], units, periods)
+        return Rows(self.X.iloc[which], self.weights[which], units, periods)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from bayessynth.method import Floats
 
 UNSEEN = 2  # the most extreme records, whose values never enter
 FEWEST = 10  # records that every fitted number rests on
-SHAPES = np.linspace(-0.975, 0.975, 40)  # below 1, so that the curve has a finite mean
+SHAPES = np.linspace(-0.975, 1.475, 50)
+USUAL_SHAPE = 0.3  # fifty records say little about a shape, so it is drawn gently towards this
 
 
 @dataclass(frozen=True)
@@ -32,51 +33,59 @@ class Tail:
         size = max(count, FEWEST + UNSEEN)
         if count < size and np.count_nonzero(values == threshold) >= FEWEST:
             return cls(threshold, direction, False, count, 0.0, 1.0)  # a handful beyond a heap joins it
-        values, weights = values[UNSEEN:size], weights[:size]
-        # Depth is the share of the tail that lies further out; past the threshold it exceeds 1.
-        depth = ((np.cumsum(weights) - weights / 2) / weights[:count].sum())[UNSEEN:]
-        weights = weights[UNSEEN:]
+        weights = weights[:size] / weights[:count].mean()
+        depth = _depth(np.cumsum(weights) - weights / 2, count)[UNSEEN:]
+        values, weights = values[UNSEEN:size], weights[UNSEEN:]
         logarithmic = bool((direction * np.append(values, threshold) < 0).all())
-        if logarithmic:
-            excess, offset = np.log(threshold / values), np.inf
-        else:
-            excess, offset = direction * (values - threshold), abs(threshold)
+        # A very short column is fitted to records on both sides of the threshold.
+        excess = np.abs(np.log(threshold / values) if logarithmic else values - threshold)
+        curves = np.abs(_pareto(depth, SHAPES[:, None]))
 
-        # Each shape gets the scale that returns the records' total. Errors are relative, so that
-        # the largest record does not choose the shape alone.
-        curves = _pareto(depth, SHAPES[:, None])
-        excess, curves = np.abs(excess), np.abs(curves)
+        # Each shape gets the scale that returns the records' total. Errors are relative, and count
+        # most at the outer records, since the curve is carried on from there.
         fitted = curves * (excess @ weights / (curves @ weights))[:, None]
-        offset = min(offset, 10 * excess.mean()) + excess.mean() / 10
-        best = int(np.argmin(np.log((offset + fitted) / (offset + excess)) ** 2 @ weights))
-        typical = float(np.median(excess / np.maximum(curves[best], 1e-12)))
-        if typical > 0:  # no single record lifts the curve far above what the others support
-            excess = np.minimum(excess, 3 * (offset + typical * curves[best]))
-        scale = float(excess @ weights / (curves[best] @ weights))
-        return cls(threshold, direction, logarithmic, count, scale, float(SHAPES[best]))
+        offset = min(np.inf if logarithmic else abs(threshold), 10 * excess.mean()) + excess.mean() / 10
+        misfit = np.log((offset + fitted) / (offset + excess)) ** 2 @ (weights / depth)
+        best = int(np.argmin(np.log(misfit + 1e-12) + 2 * (SHAPES - USUAL_SHAPE) ** 2))
+        # No single record lifts the curve far above what the others support.
+        typical = np.median(excess / np.maximum(curves[best], 1e-12))
+        scale = np.minimum(excess, 4 * (offset + typical * curves[best])) @ weights / (curves[best] @ weights)
+        return cls(threshold, direction, logarithmic, count, float(scale), float(SHAPES[best]))
 
-    def depths(self) -> Floats:
-        return (np.arange(self.count) + 0.5) / self.count
+    @property
+    def ranks(self) -> Floats:
+        return np.arange(self.count) + 0.5
 
     def expected(self) -> Floats:
         """The curve without noise, one value a record, from the extreme inwards."""
-        return self._values(self.scale * _pareto(self.depths(), self.shape))
+        return self._values(self._excess(self.ranks, self.shape))
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        """The curve with fresh noise in its shape, in each value and in its total."""
-        if not self.count:
-            return np.empty(0)
-        ranks = np.arange(self.count) + 0.5
-        shaken = np.sort(ranks + rng.uniform(-0.5, 0.5, self.count) * np.sqrt(ranks))
-        depth = np.clip(shaken, 0.3, self.count - 0.1) / self.count
-        excess = _pareto(depth, self.shape + rng.uniform(-0.2, 0.2))
-        total = _pareto(self.depths(), self.shape).sum() * rng.uniform(0.88, 1.12)
-        return self._values(self.scale * excess * total / excess.sum())
+        """The curve with fresh noise in each value, in its shape and in its total.
+
+        The noise in shape and total is never near zero: the curve itself is the best guess of the truth.
+        """
+        if not self.scale:
+            return self.expected()
+        tilt, stretch = rng.choice([-1, 1], 2) * rng.uniform(0.6, 1, 2)
+        shaken = np.sort(self.ranks + rng.uniform(-0.4, 0.4, self.count) * np.sqrt(self.ranks))
+        excess = self._excess(np.clip(shaken, 0.3, self.count), self.shape + 0.3 * tilt)
+        mean = self._excess(self.ranks, self.shape).mean()
+        size = 1 if self.logarithmic else abs(self.threshold) + mean
+        return self._values(excess / excess.mean() * (mean + stretch * min(0.035 * size, 0.4 * mean)))
+
+    def _excess(self, ranks: Floats, shape: float) -> Floats:
+        return self.scale * _pareto(_depth(ranks, self.count), shape)
 
     def _values(self, excess: Floats) -> Floats:
-        return (
-            self.threshold * np.exp(-excess) if self.logarithmic else self.threshold + self.direction * excess
-        )
+        if self.logarithmic:
+            return self.threshold * np.exp(-excess)
+        return self.threshold + self.direction * excess
+
+
+def _depth(ranks: Floats, count: int) -> Floats:
+    """The median share of the tail that lies beyond a record (Benard's plotting position)."""
+    return (ranks + 0.2) / (count + 0.4)
 
 
 def _pareto(depth: Floats, shape: float | Floats) -> Floats:
