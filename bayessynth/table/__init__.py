@@ -6,7 +6,7 @@ from bayessynth.table.example import example_firms
 from bayessynth.table.files import read_table, write_table
 from bayessynth.table.kinds import Kind, infer_kinds
 from bayessynth.table.limits import MAX_COLUMNS, MAX_COPIES, MAX_LEVELS, MAX_ROWS, check_size
-from bayessynth.table.whole import whole_file, whole_folder
+from bayessynth.table.whole import check_writable, whole_file, whole_folder
 
 __all__ = [
     "MAX_COLUMNS",
@@ -16,6 +16,7 @@ __all__ = [
     "Dialect",
     "Kind",
     "check_size",
+    "check_writable",
     "decimals",
     "example_firms",
     "infer_kinds",

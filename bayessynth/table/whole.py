@@ -1,9 +1,8 @@
 """Outputs that appear whole or not at all."""
 
 import os
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,11 +10,14 @@ from bayessynth.errors import BayessynthError
 
 type PathLike = str | os.PathLike[str]
 
+DRAFT_PREFIX = ".bayessynth-"
+
 
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` only if the block ends well."""
-    with _workspace(path) as (target, workspace):
+    target = Path(path).resolve()
+    with _workspace(target.parent, path) as workspace:
         draft = workspace / target.name
         yield draft
         _flush(draft)
@@ -23,34 +25,65 @@ def whole_file(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_folder(path: PathLike) -> Iterator[Path]:
-    """Yields an empty folder, which replaces `path` and all it holds only if the block ends well."""
-    with _workspace(path) as (target, workspace):
-        draft, earlier = workspace / "new", workspace / "earlier"
-        if target.is_file():
-            raise BayessynthError(f"Cannot make the folder {path}: a file has that name.")
-        draft.mkdir()
+def whole_folder(path: PathLike, replacing: Iterable[str] = ("*",)) -> Iterator[Path]:
+    """Yields an empty folder, whose files go to `path` only if the block ends well.
+
+    They take the place of their namesakes there, and of all that matches a glob in `replacing`.
+    """
+    target = Path(path).resolve()
+    if target.is_file():
+        raise BayessynthError(f"Cannot make the folder {path}: a file has that name.")
+    # An existing folder stays where it is: it may be a mount point, or the shell's own.
+    exists = target.exists()
+    with _workspace(target if exists else target.parent, path) as workspace:
+        (draft := workspace / "new").mkdir()
         yield draft
         for file in filter(Path.is_file, draft.rglob("*")):
             _flush(file)
-        try:
-            if target.exists():
-                shutil.copymode(target, draft)
-                target.rename(earlier)
+        if not exists:
             draft.rename(target)
-        finally:
-            if earlier.exists() and not target.exists():
-                earlier.rename(target)
+            return
+        (earlier := workspace / "earlier").mkdir()
+        new = sorted(draft.iterdir())
+        old = {each for glob in replacing for each in target.glob(glob)} | {
+            target / each.name for each in new
+        }
+        _move_all(
+            [(each, earlier / each.name) for each in sorted(old - {workspace}) if os.path.lexists(each)]
+            + [(each, target / each.name) for each in new]
+        )
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """All of the moves, or none."""
+    begun = []
+    try:
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise
+
+
+def check_writable(path: PathLike) -> None:
+    """Fails now, not after the slow work, if nothing can be written at `path`."""
+    target = Path(path).resolve()
+    nearest = next(each for each in (target, *target.parents) if os.path.exists(each))
+    with _workspace(nearest.parent if nearest == target and target.is_file() else nearest, path):
+        pass
 
 
 @contextmanager
-def _workspace(path: PathLike) -> Iterator[tuple[Path, Path]]:
-    """A private folder beside the target, as a rename is atomic only within one file system."""
-    target = Path(path).resolve()
+def _workspace(parent: Path, path: PathLike) -> Iterator[Path]:
+    """A private folder near the target, as a rename is atomic only within one file system."""
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".bayessynth-", dir=target.parent) as workspace:
-            yield target, Path(workspace)
+        if not parent.exists():
+            parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=parent) as workspace:
+            yield Path(workspace)
     except OSError as error:
         raise BayessynthError(f"Cannot write {path}: {error.strerror or error}.") from error
 

@@ -1,7 +1,10 @@
 import csv
 import errno
+import itertools
+import os
 import time
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -173,3 +176,26 @@ def test_a_failure_leaves_earlier_results_intact(tmp_path, failure, raised):
         fail(whole_file, tmp_path / "out" / "a.txt", "")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.txt", "out"]
     assert (tmp_path / "out" / "a.txt").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_an_interruption_while_files_are_swapped_is_undone(tmp_path, monkeypatch, step):
+    def write(names, text):
+        with whole_folder(tmp_path) as folder:
+            for name in names:
+                (folder / name).write_text(text)
+
+    calls = itertools.count()
+
+    def rename(source, destination):
+        os.rename(source, destination)
+        if next(calls) == step:
+            raise KeyboardInterrupt
+
+    write("ab", "earlier")
+    monkeypatch.setattr(Path, "rename", rename)
+    with pytest.raises(KeyboardInterrupt):
+        write("bc", "later")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == dict.fromkeys("ab", "earlier")
+    write("bc", "later")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == dict.fromkeys("bc", "later")
