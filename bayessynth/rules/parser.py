@@ -58,6 +58,11 @@ def parse_rules(texts: Iterable[str], columns: Iterable[str]) -> tuple[Rule, ...
     return tuple(rules.values())
 
 
+def written(column: str) -> str:
+    """A column's name as a rule spells it."""
+    return column if list(_tokens(column)) == [_Token("column", column)] else f"`{column}`"
+
+
 def _tokens(text: str) -> Iterable[_Token]:
     for match in _TOKEN.finditer(text):
         kind = str(match.lastgroup)

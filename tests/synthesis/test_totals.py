@@ -46,7 +46,7 @@ def test_safe_cells_are_exact_and_a_small_one_takes_the_next_smallest_with_it():
 
 def test_a_dominated_cell_is_not_published_nor_left_to_subtraction():
     real = firms(1).query("g != 'few'").copy()
-    real.loc[real.index[real.g == "mid"][0], "a"] = 180_000
+    real.loc[real.index[real.g == "mid"][0], "a"] = 4 * real.a[real.g == "mid"].sum()
     assert exact_cells(real, build(real, {"a": ["g"]}).apply(firms(2).query("g != 'few'")), "a") == {"big"}
     real.loc[real.index[real.g == "mid"][0], "a"] = 1e9
     assert not exact_cells(real, build(real, {"a": ["g"]}).apply(firms(2)), "a")
