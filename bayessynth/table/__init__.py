@@ -3,7 +3,7 @@
 from bayessynth.table.columns import decimals, match_columns
 from bayessynth.table.dialect import Dialect
 from bayessynth.table.example import example_firms
-from bayessynth.table.files import read_table, write_table
+from bayessynth.table.files import read_like, read_table, write_table
 from bayessynth.table.kinds import Kind, infer_kinds
 from bayessynth.table.limits import MAX_COLUMNS, MAX_COPIES, MAX_LEVELS, MAX_ROWS, check_size
 from bayessynth.table.whole import check_writable, whole_file, whole_folder
@@ -21,6 +21,7 @@ __all__ = [
     "example_firms",
     "infer_kinds",
     "match_columns",
+    "read_like",
     "read_table",
     "whole_file",
     "whole_folder",

@@ -30,6 +30,13 @@ def _match(name: str, columns: list[str]) -> list[str]:
     raise unknown("column", name, columns)
 
 
+def respelt(columns: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each column that is a known one in other letter case, the known spelling."""
+    columns, known = list(columns), list(known)
+    absent = {_fold(name): name for name in known if name not in columns}
+    return {name: absent.pop(_fold(name)) for name in columns if name not in known and _fold(name) in absent}
+
+
 def _fold(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).strip().casefold()
 

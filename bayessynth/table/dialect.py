@@ -24,6 +24,7 @@ class Dialect:
     decimal: str = "."
     newline: str = "\n"
     sheet: str = "Sheet1"
+    typed: bool = False  # the format says which columns are text
     date_formats: dict[str, str] = field(default_factory=dict)
     column_labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, list[tuple[float | str, str]]] = field(default_factory=dict)
@@ -32,6 +33,14 @@ class Dialect:
     def of(cls, attrs: Mapping[Any, Any]) -> Self:
         """The dialect in a frame's `attrs`, or plain CSV for a frame that came from no file."""
         return cls(**json.loads(attrs.get("dialect", "{}")))
+
+    def remarks(self) -> str:
+        """What was found out about the file, for a user to check."""
+        if self.typed:
+            return ""
+        if self.suffix == ".xlsx":
+            return f"sheet {self.sheet!r}"
+        return f"{self.encoding}, {self.delimiter!r} between fields, decimal {self.decimal!r}"
 
     def to_attrs(self) -> dict[str, Any]:
         # One string, because pandas deep-copies attrs in every operation.

@@ -1,14 +1,18 @@
 """Reading and writing a table in the format that its file's extension names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayessynth.errors import BayessynthError
+from bayessynth.table.columns import respelt
 from bayessynth.table.dialect import Dialect, Hints
 from bayessynth.table.kinds import LABELS, Kind, resolve_kinds
 from bayessynth.table.limits import check_size
@@ -42,16 +46,44 @@ def read_table(
     found from the file, and needed only when a message asks for one. The frame's `attrs` remember
     the file's dialect, for `write_table`.
     """
-    path = Path(path).expanduser()
     check_date_format(date_format)
     hints = Hints(encoding, decimal_mark(decimal), date_format, sheet)
+    with _reading(path) as file:
+        table, dialect = _cells(file, hints)
+        return _typed(table, dialect, resolve_kinds(kinds, list(table.columns)), hints)
+
+
+def read_like(path: PathLike, kinds: Mapping[str, Kind], attrs: Mapping[Any, Any]) -> pd.DataFrame:
+    """Reads a relative of another table, such as a synthetic copy, given that table's kinds and attrs.
+
+    Alone it might be read differently: a copy that happens to lack 0111 would have numbers for codes.
+    """
+    like = Dialect.of(attrs)
+    stated = Hints(**attrs.get("hints", {}))
+    same_format = Path(path).suffix.lower() == like.suffix
+    with _reading(path) as file:
+        table, dialect = _cells(file, Hints(stated.encoding if same_format else None))
+        table = table.rename(columns=respelt(table.columns, kinds))
+        alike = same_format and dialect.delimiter == like.delimiter
+        spellings = set(like.date_formats.values())
+        hints = Hints(
+            decimal=like.decimal if alike else None,
+            date_format=spellings.pop() if len(spellings) == 1 else stated.date_format,
+        )
+        # An identifier may be numbers or text, and shows which by itself.
+        shared = {name: kind for name, kind in kinds.items() if name in table and kind is not Kind.IDENTIFIER}
+        return _typed(table, dialect, shared, hints)
+
+
+@contextmanager
+def _reading(path: PathLike) -> Iterator[Path]:
     try:
-        return _read(path, kinds, hints)
+        yield Path(path).expanduser()
     except BayessynthError as error:
         raise BayessynthError(f"{path}: {error}") from None
 
 
-def _read(path: Path, overrides: Mapping[str, str] | None, hints: Hints) -> pd.DataFrame:
+def _cells(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
     reader = _format(path)
     try:
         path.open("rb").close()
@@ -63,10 +95,11 @@ def _read(path: Path, overrides: Mapping[str, str] | None, hints: Hints) -> pd.D
     if table.empty:
         raise BayessynthError("The table has no rows below its column names.")
     check_size(*table.shape)
+    return table, dialect
 
-    kinds = resolve_kinds(overrides, list(table.columns))
-    untyped = _FORMATS.get(path.suffix.lower()) in (None, "workbook")
-    to_parse = [name for name in table.columns if untyped and table[name].dtype == "str"]
+
+def _typed(table: pd.DataFrame, dialect: Dialect, kinds: Mapping[str, Kind], hints: Hints) -> pd.DataFrame:
+    to_parse = [name for name in table.columns if not dialect.typed and table[name].dtype == "str"]
     for name, kind in kinds.items():
         if kind not in LABELS and table[name].dtype.kind not in ("M" if kind is Kind.DATE else "iuf"):
             table[name] = table[name].convert_dtypes().astype(str)
@@ -77,7 +110,10 @@ def _read(path: Path, overrides: Mapping[str, str] | None, hints: Hints) -> pd.D
             raise cell_error(column, infinite, INFINITE)
 
     table = table.reset_index(drop=True)
-    table.attrs = dialect.to_attrs() | {"kinds": {name: str(kind) for name, kind in kinds.items()}}
+    table.attrs = dialect.to_attrs() | {
+        "kinds": {name: str(kind) for name, kind in kinds.items()},
+        "hints": {name: value for name, value in asdict(hints).items() if value},
+    }
     return table
 
 

@@ -50,7 +50,8 @@ def read(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
     header = pd.Series(head[position], dtype="str")
     if "'" in text:
         body, header = body.apply(_unguard), _unguard(header)
-    dialect = Dialect(path.suffix.lower(), encoding, delimiter, newline=newline)
+    suffix = path.suffix.lower() if path.suffix.lower() in (".tsv", ".tab", ".txt") else ".csv"
+    dialect = Dialect(suffix, encoding, delimiter, newline=newline)
     return name_columns(body, list(header), position + 1), dialect
 
 

@@ -23,7 +23,7 @@ def read(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
         raise BayessynthError(f"Two columns are named {repeated[0]!r}.")
     frame = pd.DataFrame({name: _column(table[name], name) for name in names})
     days = {name: _DAY for name in names if pa.types.is_date(table[name].type)}
-    return frame.set_axis(frame.index + 1), Dialect(".parquet", date_formats=days)
+    return frame.set_axis(frame.index + 1), Dialect(".parquet", typed=True, date_formats=days)
 
 
 def _column(values: pa.ChunkedArray, name: str) -> pd.Series:

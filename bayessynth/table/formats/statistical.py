@@ -43,6 +43,7 @@ def read(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
         )
     dialect = Dialect(
         _WRITTEN_AS.get(path.suffix.lower(), ".csv"),
+        typed=True,
         column_labels={name: label for name, label in about.column_names_to_labels.items() if label},
         value_labels={name: list(labels.items()) for name, labels in value_labels.items()},
     )

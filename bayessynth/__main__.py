@@ -1,0 +1,3 @@
+from bayessynth.cli import main
+
+raise SystemExit(main())
