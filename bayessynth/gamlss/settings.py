@@ -62,6 +62,10 @@ class Gamlss(ColumnSettings):
         """The formulas that were given."""
         return {name: getattr(self, name) for name in PARAMETERS if getattr(self, name) is not None}
 
+    @property
+    def support(self) -> str:
+        return families.named(self.family).support
+
     def check(self, X: pd.DataFrame) -> None:
         """Refuses formulas that do not suit the predictors, at little cost."""
         for formula in self.formulas.values():

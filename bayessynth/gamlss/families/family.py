@@ -29,6 +29,7 @@ class Parameter:
 
 
 LOCATION = Parameter("identity", lambda centre, spread: (centre, 2 * spread))
+LEVEL = Parameter("log", LOCATION.prior)  # the location of positive values or counts
 SCALE = Parameter("log", lambda centre, spread: (float(np.log(spread)) - 0.5, 1.0))
 
 

@@ -11,4 +11,4 @@ def t_log_density(z: Any, df: Any) -> Any:
 
 
 def t_quantile(p: Any, df: Any) -> Any:
-    return special.stdtrit(df, p)
+    return np.where(p == 0, -np.inf, special.stdtrit(df, p))  # SciPy gives +inf at zero
