@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bayessynth.evaluation.encoding import Encoded
 from bayessynth.evaluation.setting import MAX_CONTEXT, Release, Setting
 from bayessynth.evaluation.thresholds import Thresholds
-from bayessynth.evaluation.utility import correlation, describe, level_means, level_sums, spearman
+from bayessynth.evaluation.utility import correlation, describe, deviation, level_means, level_sums, spearman
 from bayessynth.method import Floats
 from bayessynth.table import Kind
 
@@ -24,7 +24,7 @@ def _beside(real: ArrayLike, copies: ArrayLike, index: pd.Index, prefix: str = "
     columns = {
         "real": pd.Series(np.asarray(real, float), index),
         "synthetic": drawn.mean(),
-        "sd": drawn.std(),
+        "sd": deviation(drawn),
     }
     return pd.DataFrame(columns).add_prefix(prefix)
 

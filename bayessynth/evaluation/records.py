@@ -3,17 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from bayessynth.evaluation.risk import Intruder
+from bayessynth.evaluation.risk import Intruder, Scores
 from bayessynth.evaluation.setting import Release, Setting
 
 
-def record_risks(setting: Setting, release: Release, target: str) -> pd.DataFrame:
+def record_risks(setting: Setting, release: Release, target: str, scores: Scores) -> pd.DataFrame:
     """The records' keys and real values, under the original's index, then their risks in percent.
 
     A key that has the name of a measure keeps it, and the measure gets the suffix `_risk`.
     """
     intruder, copies = Intruder(setting, target), release.copies
-    scores = intruder.risk(copies, release.aligned).records
     keys = intruder.keys(copies[0])[0]
     risks = pd.DataFrame({"row": np.arange(1, len(keys) + 1), "same_keys": np.bincount(keys)[keys]})
     for name in ("near", "own_value", "near_keys", "DCAP"):

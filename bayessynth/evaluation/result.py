@@ -8,6 +8,7 @@ from itertools import combinations
 from math import comb
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from bayessynth.errors import BayessynthError, unknown
@@ -16,16 +17,16 @@ from bayessynth.evaluation.grouping import Grouping, cell_counts, shared_cells
 from bayessynth.evaluation.holdout import Trial
 from bayessynth.evaluation.propensity import propensity_utility
 from bayessynth.evaluation.records import record_risks
-from bayessynth.evaluation.risk import Intruder
+from bayessynth.evaluation.risk import Intruder, Scores
 from bayessynth.evaluation.scoring import Score, score_target
 from bayessynth.evaluation.setting import Release, Setting
 from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PASS, QUESTIONS, judge, verdict
 from bayessynth.evaluation.tables import table_utility
 from bayessynth.evaluation.thresholds import Thresholds
-from bayessynth.evaluation.utility import describe
+from bayessynth.evaluation.utility import describe, deviation
 from bayessynth.table import Kind, match_columns
 
-GROUP_COUNTS = (2, 3, 5, 7, 10, 20, 50, 100)
+GROUP_COUNTS = (3, 5, 7, 10, 20, 50, 100)
 MAX_TABLES = 2_000
 EXIT_STATUS = {PASS: 0, FAIL: 1, NOT_ASSESSED: 3}
 IN_JSON = (
@@ -74,6 +75,14 @@ class Evaluation:
         tables = {(name, target): table(name, target) for name in self.releases for target in targets}
         return _stack(tables, ["name", "target"])
 
+    def part(self, frame: pd.DataFrame, name: str, target: str) -> pd.DataFrame:
+        """The rows of one name and target in one of these frames, however many targets there are."""
+        key = (name,) if len(self.setting.targets) == 1 else (name, target)
+        if frame.empty:
+            return frame
+        rows = np.all([frame.index.get_level_values(level) == each for level, each in enumerate(key)], axis=0)
+        return frame[rows].droplevel(list(range(len(key)))) if frame.index.nlevels > len(key) else frame[rows]
+
     def _means(self, part: str) -> pd.DataFrame:
         return self._each(lambda *key: getattr(self._scores[key], part).mean().to_frame().T).droplevel(-1)
 
@@ -102,7 +111,9 @@ class Evaluation:
 
         def table(name: str, target: str) -> pd.DataFrame:
             each = self._by_copy(name, target).rename_axis(columns="measure")
-            return pd.DataFrame({"mean": each.mean(), "sd": each.std(), "min": each.min(), "max": each.max()})
+            return pd.DataFrame(
+                {"mean": each.mean(), "sd": deviation(each), "min": each.min(), "max": each.max()}
+            )
 
         return self._each(table)
 
@@ -209,7 +220,12 @@ class Evaluation:
 
     def records(self, name: str | None = None, target: str | None = None) -> pd.DataFrame:
         """The risk of each real record, worst first. By default, of the first release and target."""
-        return record_risks(self.setting, self.release(name), self.target(target))
+        name, target = next(iter(self.releases)) if name is None else name, self.target(target)
+        return record_risks(self.setting, self.release(name), target, self.record_scores(name, target))
+
+    def record_scores(self, name: str, target: str) -> Scores:
+        """Each record's chance of each disclosure, in the original's order."""
+        return self._scores[name, target].records
 
     def _columns(self, release: Release, columns: Sequence[str] | None) -> list[str]:
         if columns is not None:

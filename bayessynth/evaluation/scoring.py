@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.evaluation.holdout import Trial, Z, holdout_controls, mean_and_error
-from bayessynth.evaluation.risk import Intruder, Risk
+from bayessynth.evaluation.risk import Intruder, Risk, Scores
 from bayessynth.evaluation.setting import Release, Setting
 from bayessynth.evaluation.signoff import Evidence, Line
 from bayessynth.evaluation.thresholds import Thresholds
@@ -19,6 +19,7 @@ from bayessynth.evaluation.yardstick import Yardstick
 class Score:
     utility: pd.DataFrame
     risk: pd.DataFrame
+    records: Scores
     controls: pd.DataFrame
     lines: Sequence[Line]
 
@@ -44,7 +45,13 @@ def score_target(
         controls.append(pd.DataFrame.from_dict(left_out or {}, orient="index"))
         yield (
             name,
-            Score(useful.copies, risk.copies, pd.concat(controls, axis=1).rename_axis("measure"), lines),
+            Score(
+                useful.copies,
+                risk.copies,
+                risk.records,
+                pd.concat(controls, axis=1).rename_axis("measure"),
+                lines,
+            ),
         )
 
 

@@ -132,13 +132,20 @@ class Evidence:
         chance = amounts.chance_share()
         excess = mean(self.risk["real_value"].fillna(0).to_numpy()) / 100 - chance
         # Records share a value in pairs, which doubles the variance; the copy adds its own.
-        error = np.sqrt(3 * chance * (1 - chance) / max(amounts.counted.sum(), 1))
+        error = np.sqrt(3 * chance * (1 - chance) / (amounts.counted.sum() or 1))
         yield _judge_excess("real_value", excess, excess - Z * error, self.limits.real_value)
         yield self._holdout_line("own_copy", "real_value", self.limits.own_copy)
 
     def _holdout_line(self, line: str, measure: str, limit: float) -> Line:
         if self.controls is None:
-            return Line(line, "risk", np.nan, limit, NOT_ASSESSED, "Needs a holdout.")
+            return Line(
+                line,
+                "risk",
+                np.nan,
+                limit,
+                NOT_ASSESSED,
+                "Needs a holdout: real records that were left out of the fit.",
+            )
         if measure not in self.controls:
             remark = "Too few holdout records can be compared. Draw copies for the holdout's rows too."
             return Line(line, "risk", np.nan, limit, NOT_ASSESSED, remark)

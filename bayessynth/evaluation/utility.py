@@ -48,6 +48,12 @@ def describe(values: Floats, weights: Floats) -> dict[str, float]:
     }
 
 
+def deviation(copies: pd.DataFrame) -> pd.Series:
+    """Each column's standard deviation. It is scaled first, as a raw draw can be too large to square."""
+    scale = copies.abs().max().replace(0, 1)
+    return (copies / scale).std() * scale
+
+
 def kolmogorov_smirnov(real: Floats, released: Floats) -> dict[str, float]:
     """The two-sample distance, and its p-value under the limiting law as in R."""
     from scipy.special import kolmogorov

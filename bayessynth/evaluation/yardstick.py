@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayessynth.evaluation.amounts import mean
+from bayessynth.evaluation.amounts import known, mean
 from bayessynth.evaluation.encoding import Encoded
 from bayessynth.evaluation.grouping import cell_numbers
 from bayessynth.evaluation.holdout import Z, random_half
@@ -86,13 +86,13 @@ class Yardstick:
         """Shares, under the names of the thresholds."""
         copies = self._copies(np.ones(len(self._real), bool))
         near = self._near(copies)
-        rate, count = mean(near), max(np.count_nonzero(~np.isnan(near)), 1)
+        rate, count = mean(near), len(known(near)) or 1
         # With coarse keys donor CART is as safe as anything, and one copy's noise would decide.
         figures = {"near": rate + Z * np.sqrt(rate * (1 - rate) / count)}
         if amounts := self._intruder.amounts:
             gaps = [marginal_gaps(self._intruder.setting, copy, self._target) for copy in copies]
             figures["ks"] = float(np.median([each["KS"] for each in gaps]))
-            figures["total"] = float(np.abs([each["total_error"] for each in gaps]).max() / 100)
+            figures["total"] = float(np.abs([each["total_error"] for each in gaps]).max()) / 100
             figures["largest"] = mean(amounts.among_largest(near))
         return figures
 

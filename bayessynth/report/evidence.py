@@ -1,0 +1,229 @@
+"""The sections of the report that come from an evaluation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayessynth.evaluation import Evaluation
+from bayessynth.evaluation.display import BLANK, fixed, number
+from bayessynth.report.blocks import Block, Cell, Picture, Section, Table, Text
+from bayessynth.report.figures import evaluation_figures
+from bayessynth.report.verdict import signoff_table
+
+type ModelRisks = Mapping[tuple[str, str], pd.DataFrame]
+
+SHOWN_TARGETS = 3
+SHOWN_RECORDS = 10
+SHOWN_LEVELS = 25
+
+MEANINGS = {
+    "TCAP": "the keys give away the target's group",
+    "DCAP": "a row with the same keys has the right group",
+    "own_value": "own value returned",
+    "real_value": "some record's real value released",
+    "near": "own row has a near value",
+    "near_largest": "the same, among the 20 largest",
+    "near_pooled": "the median of all copies is near",
+    "near_keys": "a row with the same keys has a near value",
+    "near_rank": "near for someone who knows a large record's rank",
+    "top": "largest values within 1%, rank by rank",
+    "expected_match": "expected right matches (Reiter and Mitra)",
+    "true_match": "single matches that are right",
+    "false_match": "single matches that are wrong",
+    "real_row": "a unique row comes back whole",
+    "membership": "telling who was in the fit; 50 is guessing",
+}
+CAPTIONS = {
+    "Utility and risk": "Small marks are single copies. A bar far past its circle means that the file leaks "
+    "a record's own value; up to the circle is what anyone could predict.",
+    "Domains": "The largest domains. A star marks a real total that fails a cell rule: do not publish it.",
+}
+
+
+def evaluation_sections(result: Evaluation, model_risks: ModelRisks, remarks: Sequence[str]) -> list[Section]:
+    """`model_risks` has further columns for the records of a name and target, by row position.
+
+    `remarks` are what the fits have to tell the custodian.
+    """
+    targets = result.setting.targets[:SHOWN_TARGETS]
+    pictures = {
+        target: {
+            title: Picture.of(f"{title}: {target}", figure, CAPTIONS.get(title, ""))
+            for title, figure in evaluation_figures(result, target).items()
+        }
+        for target in targets
+    }
+
+    def by_target(title: str, tables: Mapping[str, list[Block]]) -> Iterator[Block]:
+        for target in targets:
+            picture = [pictures[target][title]] if title in pictures[target] else []
+            if len(result.setting.targets) > 1 and (blocks := [*picture, *tables.get(target, [])]):
+                yield from (Text(target, "heading"), *blocks)
+            else:
+                yield from (*picture, *tables.get(target, []))
+
+    utility, risk, _ = (
+        Table.of(title, frame.rename_axis([None] * frame.index.nlevels))
+        for title, frame in result.headline().items()
+    )
+    notes = [Text(note, "note") for note in result.notes]
+    if len(targets) < len(result.setting.targets):
+        notes.append(
+            Text(
+                f"The sign-off covers every target. Figures and details are of the first {len(targets)}.",
+                "note",
+            )
+        )
+    amounts = [target for target in targets if target in result.amount_targets]
+    sections = {
+        "Sign-off": [
+            signoff_table(result),
+            *by_target("Utility and risk", {}),
+            *(Text(each, "note") for each in remarks),
+        ],
+        "Comparison": [utility, risk, *notes],
+        "Distributions": [
+            *by_target("Distribution", {t: [_spread(result, t)] for t in targets}),
+            *_relations(result),
+        ],
+        "Domains": list(by_target("Domains", {target: _domains(result, target) for target in amounts})),
+        "Risk and controls": list(
+            by_target("Risk by size and by groups", {t: _controls(result, t) for t in targets})
+        ),
+        "Risk per record": list(by_target("", {t: list(_records(result, t, model_risks)) for t in targets})),
+    }
+    return [Section(title, blocks) for title, blocks in sections.items() if blocks]
+
+
+def _with_spread(mean: float, sd: float) -> Cell:
+    return Cell(number(mean), small="" if pd.isna(sd) else f"± {number(sd, 2)}")
+
+
+def _beside_real(result: Evaluation, frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame of real, synthetic and sd by name, with the names moved into columns."""
+    cells = pd.Series(list(map(_with_spread, frame["synthetic"], frame["sd"])), frame.index)
+    real = frame["real"].droplevel("name")
+    real = real[~real.index.duplicated()]
+    return pd.concat(
+        [real, *(cells.xs(name).rename(name) for name in result.releases if name in cells)], axis=1
+    )
+
+
+def _spread(result: Evaluation, target: str) -> Table:
+    columns = []
+    if target in result.amount_targets:
+        columns.append(result.part(result.summary, "(original)", target).iloc[0].rename("real"))
+    for name in result.releases:
+        each = result.part(result.spread, name, target)
+        columns.append(pd.Series(list(map(_with_spread, each["mean"], each["sd"])), each.index, name=name))
+    caption = "Means over the copies, with their standard deviation. Shares and risks are percentages."
+    return Table.of(
+        "Every measure, with its spread over copies", pd.concat(columns, axis=1), caption, True, 200
+    )
+
+
+def _relations(result: Evaluation) -> Iterator[Table]:
+    for title, frame in {
+        "Rank correlations with the target": result.correlations,
+        "Change from one period to the next": result.changes,
+        "Rows that break a rule (%)": result.violations,
+    }.items():
+        if len(frame):
+            table = _beside_real(result, frame)
+            yield Table.of(title, table, folded=len(table) > 6)
+
+
+def _domains(result: Evaluation, target: str) -> list[Block]:
+    parts = {name: part for name in result.releases if len(part := result.part(result.domains, name, target))}
+    if not parts:
+        return []
+    real = next(iter(parts.values()))
+    table = real[["records", "total_real", "mean_real"]].set_axis(
+        ["records", "real total", "real mean"], axis=1
+    )
+    columns = [table, real["sensitive"].rename("cell rules")]
+    for name, part in parts.items():
+        spread = 100 * part["total_sd"] / part["total_real"].abs()
+        cells = [
+            Cell(fixed(e, 1), small="" if pd.isna(s) else f"± {fixed(s, 1)}")
+            for e, s in zip(part["error"], spread, strict=True)
+        ]
+        columns.append(pd.Series(cells, part.index, name=name).reindex(real.index))
+    caption = "Under each name, the error of the total in percent, with its standard deviation over copies."
+    return [
+        Table.of(f"Totals by {column}", frame.droplevel("column"), caption, True, SHOWN_LEVELS)
+        for column, frame in pd.concat(columns, axis=1).groupby("column", sort=False)
+    ]
+
+
+def _interval(row: pd.Series, name: str) -> Cell:
+    if pd.isna(row.get(name)):
+        return Cell(BLANK)
+    low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
+    return Cell(
+        fixed(row[name], 1),
+        small="" if pd.isna(low) or pd.isna(high) else f"{fixed(low, 1)} to {fixed(high, 1)}",
+    )
+
+
+def _controls(result: Evaluation, target: str) -> list[Block]:
+    titles = {
+        "release": "release",
+        "shuffled": "shuffled",
+        "fitted": "in the fit",
+        "holdout": "left out",
+        "excess": "excess",
+    }
+    tables: list[Block] = [
+        Text(
+            "A shuffle scores what chance gives, and a record left out of the fit scores what anyone could "
+            "predict. The excess is what the file leaks. All are percentages, with 95% intervals."
+        )
+    ]
+    for name in result.releases:
+        controls = result.part(result.controls, name, target)
+        columns = [column for column in titles if column in controls and controls[column].notna().any()]
+        rows = [
+            [Cell(measure, small=meaning), *(_interval(controls.loc[measure], column) for column in columns)]
+            for measure, meaning in MEANINGS.items()
+            if measure in controls.index
+        ]
+        tables.append(Table(name, ["", *map(titles.get, columns)], rows, folded=len(tables) > 1))
+    return tables
+
+
+def _records(result: Evaluation, target: str, model_risks: ModelRisks) -> Iterator[Block]:
+    yield Text(
+        "Records are numbered by their row in the original. near is the share of copies that came near the "
+        "real value, and the errors are those of an intruder who knows the record's rank or pools the "
+        "copies. All are percentages. With few copies, some records come near by chance."
+    )
+    for position, name in enumerate(result.releases):
+        records = result.records(name, target)
+        real, risks = (
+            records.iloc[:, part]
+            for part in np.split(np.arange(records.shape[1]), [len(result.setting.keys) + 1])
+        )
+        rows = pd.Index(risks.iloc[:, 0], name="row")
+        risks = risks.iloc[:, 1:].drop(
+            columns=["own_value", "near_keys"] if result.releases[name].aligned else [], errors="ignore"
+        )
+        columns = [real.set_axis(rows), risks.set_axis(rows)]
+        extra = model_risks.get((name, target))
+        if extra is not None:
+            columns.append(extra.reindex(rows - 1).set_axis(rows))
+        orders = {"the most exposed": np.arange(len(rows))}
+        if "rank" in risks:
+            orders["the largest"] = risks["rank"].to_numpy(float, na_value=np.inf).argsort()
+        for title, order in orders.items():
+            own, *others = (each.iloc[order[:SHOWN_RECORDS]] for each in columns)
+            table = pd.concat([own.astype(object).map(_exact, na_action="ignore"), *others], axis=1)
+            caption = "" if extra is None else extra.attrs["caption"]
+            yield Table.of(
+                f"{name}: {title}", table, caption, position > 0, show=lambda value: fixed(value, 1)
+            )
+
+
+def _exact(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
