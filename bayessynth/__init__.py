@@ -9,13 +9,16 @@ if TYPE_CHECKING:
     from bayessynth.evaluation import evaluate, pool
     from bayessynth.gamlss import Gamlss, families
     from bayessynth.report import write_report
+    from bayessynth.study import Case, Study, run_study
     from bayessynth.synthesis import fit, load, synthesize
     from bayessynth.table import example_firms, read_table
 
 __all__ = [
     "BayessynthError",
     "Cart",
+    "Case",
     "Gamlss",
+    "Study",
     "evaluate",
     "example_firms",
     "families",
@@ -23,6 +26,7 @@ __all__ = [
     "load",
     "pool",
     "read_table",
+    "run_study",
     "synthesize",
     "write_report",
 ]
@@ -31,7 +35,9 @@ __all__ = [
 _HOMES = {
     "BayessynthError": "errors",
     "Cart": "cart",
+    "Case": "study",
     "Gamlss": "gamlss",
+    "Study": "study",
     "evaluate": "evaluation",
     "example_firms": "table",
     "families": "gamlss",
@@ -39,6 +45,7 @@ _HOMES = {
     "load": "synthesis",
     "pool": "evaluation",
     "read_table": "table",
+    "run_study": "study",
     "synthesize": "synthesis",
     "write_report": "report",
 }

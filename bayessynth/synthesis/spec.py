@@ -88,6 +88,7 @@ class Spec(Section):
     weights: str | None = None
     unit: Names | None = None
     period: str | None = None
+    by: Names = []
     sweeps: int = Field(default=1, ge=1, le=MAX_SWEEPS)
     m: int | None = Field(default=None, ge=1, le=MAX_COPIES)
     rows: int | None = Field(default=None, ge=1, le=MAX_ROWS)
@@ -125,6 +126,7 @@ class Spec(Section):
         """The keywords of `fit`, but for the seed. `target`, `keep` and `method` override the spec's own."""
         if method is not None and method not in METHODS:
             raise unknown("method", method, METHODS)
+        target = [target] if isinstance(target, str) else target
         kept = match_columns(keep or (), table.columns)
         targets = _targets("target", target or (), table, [*kept, *self._unlisted(table, keep)])
         if not keep:
@@ -148,6 +150,7 @@ class Spec(Section):
         return {
             "methods": {name: _method(name, settings[name], kinds[name], method) for name in targets},
             "keep": kept,
+            **({"by": self.by} if self.by else {}),
             **self.model_dump(include={"rules", "weights", "unit", "period", "kinds", "totals", "sweeps"}),
         }
 
