@@ -134,7 +134,8 @@ def _controls(
     name: str, table: pd.DataFrame, whole: Synthesizer, arguments: Mapping[str, Any], m: int, seed: int
 ) -> dict[str, Holdout]:
     inside = _half(table, whole.plan.unit, seed)
-    half = fit(table[inside], seed=seed, **{**arguments, "kinds": whole.kinds, "totals": None})
+    settings: dict[str, Any] = {**arguments, "kinds": whole.kinds, "totals": None}
+    half = fit(table[inside], seed=seed, **settings)
     given = table[list(dict.fromkeys([*whole.keep, *whole.plan.unit]))] if whole.partial else None
     return {
         label: Holdout(table, inside, each.sample(m, seed=seed + 1, given=given))
