@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pandas.util import hash_array
 
+from bayessynth.cart.tree import Features
 from bayessynth.method import Floats, Ints, Mask
 
-# Records that share all their predictors with this many hide among each other. They teach every
-# tree: holding such a cell out whole would erase all that is known about it.
-CROWD = 10
+# Records with the same predictors form a cell, and a cell falls into one fold. From FEW records up
+# they hide among each other well enough to teach their own tree, if it would be lost without them.
+FEW, MANY = 10, 100
 
 type Hashes = NDArray[np.uint64]
 
@@ -35,18 +37,28 @@ class Folds:
         cells, sizes = np.unique(_hashes(values[kept], salt), return_counts=True)
         # With plenty of data, half of it grows as good a tree, at a quarter of the cost.
         count = 5 if values.shape[1] <= 20_000 and values.size <= 200_000 else 2
-        return cls(count, salt, kept, cells[sizes >= CROWD])
+        return cls(count, salt, kept, cells[sizes >= FEW])
 
     def of(self, values: Floats) -> Ints:
         by_kept = _hashes(values[self.kept], self.salt)
         hashes = np.where(np.isin(by_kept, self.crowded_kept), _hashes(values, self.salt), by_kept)
         return (hashes % np.uint64(self.count)).astype(np.intp)
 
-    def teachers(self, values: Floats) -> list[Mask]:
+    def teachers(self, features: Features) -> list[Mask]:
         """For each fold, the rows that its tree may learn from."""
-        _, cell, sizes = np.unique(_hashes(values, self.salt), return_inverse=True, return_counts=True)
-        crowded, folds = sizes[cell] >= CROWD, self.of(values)
-        return [crowded | (folds != fold) for fold in range(self.count)]
+        size = _group_sizes(_hashes(features.values, self.salt))
+        needed = size >= MANY
+        if (middling := (size >= FEW) & ~needed).any():
+            for row, levels in zip(features.values, features.level_counts, strict=True):
+                # Much of a level cannot be spared. A number has its neighbours to speak for it.
+                needed |= middling & (size >= (0.25 if levels else 0.75) * _group_sizes(row))
+        folds = self.of(features.values)
+        return [needed | (folds != fold) for fold in range(self.count)]
+
+
+def _group_sizes(keys: Floats | Hashes) -> Ints:
+    groups = pd.factorize(keys, use_na_sentinel=False)[0]
+    return np.bincount(groups)[groups]
 
 
 def _hashes(values: Floats, salt: int) -> Hashes:

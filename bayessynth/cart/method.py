@@ -47,14 +47,14 @@ class Cart(ColumnSettings):
         classes, transform = _levels(y), Transform("none")
         target: Floats | Ints
         if classes is None:
-            target = y.to_numpy(float)
+            values = y.to_numpy(float)
             if not self.raw:
-                if self.transform == "log" and target.min() <= 0:
+                if self.transform == "log" and values.min() <= 0:
                     raise BayessynthError(f"transform='log' needs positive values, and {y.name} has others.")
-                transform = choose_transform(target, self.transform)
-                target = transform.forward(target)
+                transform = choose_transform(values, self.transform)
+            target = transform.forward(values)
         else:
-            target = y.astype("category").cat.codes.to_numpy(np.intp)
+            target = np.asarray(y.astype("category").cat.codes, np.intp)
         features = Features.of(X, levels)
         kept = np.flatnonzero(X.columns.isin(X.attrs.get("kept", ())))
         folds = None if self.raw or not levels else Folds.plan(features.values, kept, rng)
@@ -94,9 +94,7 @@ class Records:
     def grow(self, settings: Cart, rng: np.random.Generator) -> Forest:
         everyone = np.arange(len(self.target))
         teachers = (
-            [everyone[mask] for mask in self.folds.teachers(self.features.values)]
-            if self.folds
-            else [everyone]
+            [everyone[mask] for mask in self.folds.teachers(self.features)] if self.folds else [everyone]
         )
 
         def grow_tree(rows: Ints, seed: int) -> tuple[Tree, Ints, Ints]:

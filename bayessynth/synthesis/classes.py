@@ -25,7 +25,7 @@ class Classes:
     @classmethod
     def fit(cls, label: str, method: Method, y: pd.Series, rows: Rows, learner: Learner) -> Self:
         names = tuple(y.cat.categories)
-        shares = shares_of(y.cat.codes.to_numpy(np.intp), rows.weights, len(names))
+        shares = shares_of(np.asarray(y.cat.codes, np.intp), rows.weights, len(names))
         model = learner.fit(label, method, y, rows) if np.count_nonzero(shares) > 1 else None
         calibrated = (
             isinstance(method, ColumnSettings) and method.calibrate and method.steady and not method.raw
@@ -61,6 +61,7 @@ def _match_shares(
     """Moves rows from classes with too many to classes with too few, in place.
 
     A row moves only to a class that it has just drawn, so it never gets one that its leaf rules out.
+    The commonest class always has room, and so links classes that share no leaf.
     """
     for _ in range(int(np.clip(ROUND_BUDGET // len(drawn), 2, ROUNDS))):
         surplus = np.bincount(drawn, weights, len(shares)) - shares * weights.sum()
@@ -68,8 +69,9 @@ def _match_shares(
         if not over.any():
             return
         proposed = quantiles(rng.random(len(drawn))).astype(np.intp)
-        movers = rng.permutation(np.flatnonzero(over & (-surplus[proposed] > weights / 2)))
-        for classes, room in ((drawn, surplus), (proposed, -surplus)):
+        lack = np.where(np.arange(len(shares)) == shares.argmax(), np.inf, -surplus)
+        movers = rng.permutation(np.flatnonzero(over & (proposed != drawn) & (lack[proposed] > weights / 2)))
+        for classes, room in ((drawn, surplus), (proposed, lack)):
             movers = movers[np.argsort(classes[movers], kind="stable")]
             before = np.cumsum(weights[movers]) - weights[movers]
             before -= before[np.searchsorted(classes[movers], classes[movers])]

@@ -1,13 +1,13 @@
 """One synthesised column: first each record's state, then the amounts of those that need one."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from bayessynth.errors import BayessynthError
-from bayessynth.gamlss import FittedGamlss
+from bayessynth.gamlss import Diagnostics, FittedGamlss
 from bayessynth.method import Floats, Method
 from bayessynth.synthesis.classes import Classes
 from bayessynth.synthesis.forms import Form
@@ -64,7 +64,7 @@ class Step:
         return self.gamlss.coefficients
 
     @property
-    def diagnostics(self) -> Any:
+    def diagnostics(self) -> Diagnostics:
         return self.gamlss.diagnostics
 
     def __str__(self) -> str:

@@ -2,11 +2,14 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any
 
 import pandas as pd
 
+from bayessynth.errors import BayessynthError
 from bayessynth.synthesis.plan import Methods, Names, Plan, check_whole
+from bayessynth.synthesis.strata import fit_strata
 from bayessynth.synthesis.synthesizer import Copies, Synthesizer, check_seed
 from bayessynth.synthesis.totals import Totals
 from bayessynth.table import MAX_COPIES
@@ -24,6 +27,8 @@ def fit(
     kinds: Mapping[str, str] | None = None,
     totals: Mapping[str, Sequence[str]] | None = None,
     sweeps: int = 1,
+    by: Names = (),
+    executor: Executor | str | None = None,
     seed: int | None = None,
 ) -> Synthesizer:
     """Fits a method to each column to be synthesised. A column that is not named is left out.
@@ -37,12 +42,16 @@ def fit(
     kinds     column -> kind, where the inferred one is wrong
     totals    column -> domain columns whose totals each copy keeps exactly
     sweeps    passes of the loop; after the first, each column is drawn from all the others
+    by        kept columns whose strata are fitted apart and in parallel
+    executor  where strata run: local processes by default, an executor, or a Dask scheduler's address
     """
     check_seed(seed)
-    plan = Plan.make(table, methods, keep or (), rules or (), weights, unit, period, kinds, sweeps)
-    codes = {name: getattr(method, "codes", ()) for name, method in plan.methods.items()}
-    exact = Totals.build(table[plan.released], totals, plan.weights, plan.rulebook, unit=plan.unit, codes=codes)
-    return Synthesizer.fit(table, plan, exact, secrets.randbits(63) if seed is None else int(seed), {})
+    seed = secrets.randbits(63) if seed is None else int(seed)
+    plan = Plan.make(table, methods, keep, rules, weights, unit, period, kinds, sweeps)
+    exact = _totals(table, plan, totals)
+    if by:
+        return fit_strata(table, plan, exact, seed, by, executor)
+    return Synthesizer.fit(table, plan, exact, seed, {})
 
 
 def synthesize(
@@ -57,3 +66,13 @@ def synthesize(
     """Fits, then draws `m` copies. `options` are those of `fit`."""
     check_whole("m", m, MAX_COPIES)
     return fit(table, methods, seed=seed, **options).sample(m, seed=seed, rows=rows)
+
+
+def _totals(table: pd.DataFrame, plan: Plan, totals: Mapping[str, Sequence[str]] | None) -> Totals:
+    weights = plan.weights if totals else None
+    if weights and weights not in plan.released:
+        raise BayessynthError(
+            f"Weighted totals need the weights in the release: keep or synthesise {weights}."
+        )
+    codes = {name: getattr(method, "codes", ()) for name, method in plan.methods.items()}
+    return Totals.build(table[plan.released], totals, weights, plan.rulebook, unit=plan.unit, codes=codes)

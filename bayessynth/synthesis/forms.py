@@ -139,7 +139,9 @@ def labels(values: pd.Series | pd.Index) -> NDArray[Any]:
 
 def _categorical(column: pd.Series) -> pd.Categorical:
     positions, values = pd.factorize(column)
-    names = np.append(labels(values), [MISSING] if (positions < 0).any() else [])
+    names = labels(values)
+    names[names == MISSING] += "*"
+    names = np.append(names, [MISSING] if (positions < 0).any() else [])
     levels, merged = np.unique(names, return_inverse=True)
     return pd.Categorical.from_codes(merged[positions], pd.Index(levels, dtype=str))
 

@@ -56,3 +56,8 @@ class History:
         self.state[units], self.value[units] = states, values
         for name, last in self.drivers.items():
             last[units] = rows.X[name].to_numpy()
+
+    def shift(self, units: Ints, by: Floats) -> None:
+        """Moves whole paths. What calibration does to a value is no change for the next period to undo."""
+        self.score[units] += by
+        self.score_sum[units] += by * self.scores[units]

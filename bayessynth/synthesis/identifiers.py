@@ -31,7 +31,7 @@ class Pseudonyms:
 
 
 def groups_of(table: pd.DataFrame, names: list[str]) -> Ints:
-    return table.groupby(names, sort=False, dropna=False).ngroup().to_numpy(np.intp)
+    return np.asarray(table.groupby(names, sort=False, dropna=False).ngroup(), np.intp)
 
 
 def periods_of(column: pd.Series) -> tuple[str, ...]:

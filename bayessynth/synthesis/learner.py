@@ -87,7 +87,7 @@ def _rare_levels(column: pd.Series, rows: Rows) -> dict[str, str]:
     firms = np.bincount(codes, minlength=len(levels))
     rare = (firms > 0) & (firms < FEWEST_IN_LEVEL)
     return dict.fromkeys(
-        levels[rare], POOLED if firms[rare].sum() >= FEWEST_IN_LEVEL else levels[firms.argmax()]
+        levels[rare], POOLED if firms[rare].sum() >= FEWEST_IN_LEVEL else levels[int(firms.argmax())]
     )
 
 

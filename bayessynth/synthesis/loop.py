@@ -17,7 +17,7 @@ def sweep(sheet: Sheet, steps: Sequence[Step], later: bool, whole: bool, rng: np
     """Draws every target once, into the sheet."""
     rulebook = sheet.plan.rulebook
     step_of = {name: step for step in steps for name in step.names}
-    drawn: dict[str, tuple[Rows, Draw]] = {}
+    drawn: dict[str, tuple[Step, Rows, Draw]] = {}
     for name in rulebook.order:
         step = step_of.get(name)
         if step and name not in drawn:
@@ -27,15 +27,15 @@ def sweep(sheet: Sheet, steps: Sequence[Step], later: bool, whole: bool, rng: np
             if free.any():
                 values[:, free] = step.draw(rows.take(free), draw)
             sheet.write({form.name: form.decode(each) for form, each in zip(step.forms, values, strict=True)})
-            drawn |= dict.fromkeys(step.names, (rows, draw))
+            drawn |= dict.fromkeys(step.names, (step, rows, draw))
         if rulebook.rules:
-            redraw = partial(_redraw, step, name, drawn)
-            enforced = rulebook.enforce(sheet.ruled(), name, redraw)
+            enforced = rulebook.enforce(sheet.ruled(), name, partial(_redraw, name, drawn))
             sheet.write(enforced.drop(columns=list(sheet.plan.keep), errors="ignore"))
 
 
-def _redraw(step: Step, name: str, drawn: dict[str, tuple[Rows, Draw]], which: Mask) -> pd.Series:
-    (rows, draw), position = drawn[name], step.names.index(name)
+def _redraw(name: str, drawn: dict[str, tuple[Step, Rows, Draw]], which: Mask) -> pd.Series:
+    step, rows, draw = drawn[name]
+    position = step.names.index(name)
     return step.forms[position].decode(step.draw(rows.take(which), draw.partial())[position])
 
 

@@ -57,11 +57,8 @@ class Margin:
         low, high = (tail.draw(rng) if rng else tail.expected() for tail in (self.lower, self.upper))
         below = self.lower.ranks / self.lower.count * self.positions[0]
         above = 1 - self.upper.ranks / self.upper.count * (1 - self.positions[-1])
-        return np.interp(
-            positions,
-            np.concatenate([below, self.positions, above[::-1]]),
-            np.concatenate([low, self.knots, high[::-1]]),
-        )
+        at = np.concatenate([below, self.positions, above[::-1]])
+        return np.asarray(np.interp(positions, at, np.concatenate([low, self.knots, high[::-1]])))
 
     def bound(self, values: Floats, rng: np.random.Generator) -> Floats:
         low, high = self.quantile(np.array([0.0, 1.0]), rng)

@@ -120,14 +120,21 @@ class Panel(Step):
                 repeated, history.value[units], self.states.values(np.where(repeated, ABSENT, state))
             )
             form = self.forms[min(number, len(self.forms) - 1)]
+            scores = np.where(repeated, history.score[units], np.nan)
+            corrections = np.zeros(len(at))
             for each, sign in SIGNS.items():
                 if (chosen := state == each).any():
-                    last = history.score[units[chosen]]
-                    sizes = self._amounts(now.take(chosen), last, period.margins[each], draw)
+                    some = now.take(chosen)
+                    scores[chosen] = self._scores(some, history.score[units[chosen]], draw)
+                    sizes = self._protect(
+                        self.scale.inverse(scores[chosen]), some, period.margins[each], draw
+                    )
+                    corrections[chosen] = self.scale.forward(sizes) - scores[chosen]
                     values[chosen] = self.states.round(sign * sizes, form)
-            plain = self.states.of(values)
-            scores = self.scale.forward(_sizes(values, plain))
-            history.advance(now, units, state if self.states.has_amounts else plain, values, scores)
+            history.advance(
+                now, units, state if self.states.has_amounts else self.states.of(values), values, scores
+            )
+            history.shift(units, corrections)
             drawn[at] = values
         return drawn.reshape(len(self.forms), -1)
 
@@ -139,22 +146,21 @@ class Panel(Step):
         commonest = self.classes.shares[:-1].argmax()
         return np.where((state == len(self.states.labels)) & ~repeatable, commonest, state)
 
-    def _amounts(self, rows: Rows, last_scores: Floats, margin: Margin | None, draw: Draw) -> Floats:
-        start = cast(Sizes, self.start)
+    def _scores(self, rows: Rows, last_scores: Floats, draw: Draw) -> Floats:
         later: Mask = ~np.isnan(last_scores) & (self.change is not None)
-        sizes = np.empty(len(rows))
-        sizes[~later] = start.draw(rows.take(~later), draw.partial())
+        scores = last_scores.copy()
+        scores[~later] = self.scale.forward(self.amounts[0].draw(rows.take(~later), draw.partial()))
         if self.change:
-            sizes[later] = self.scale.inverse(
-                last_scores[later] + self.change.draw(rows.take(later), draw.partial())
-            )
-        if start.protection is None:
+            scores[later] += self.change.draw(rows.take(later), draw.partial())
+        return scores
+
+    def _protect(self, sizes: Floats, rows: Rows, margin: Margin | None, draw: Draw) -> Floats:
+        protection = self.amounts[0].protection
+        if protection is None or protection.settings.max_near is not None:  # a bound would undo the cap
             return sizes
-        if margin and ranks(start.protection.settings, rows, draw):
+        if margin and ranks(protection.settings, rows, draw):
             return calibrate(sizes, margin, rows, draw)
-        if start.protection.settings.max_near is None:
-            return (margin or start.protection.margin).bound(sizes, draw.shared("tail"))
-        return sizes
+        return (margin or protection.margin).bound(sizes, draw.shared("tail"))
 
 
 def _long(rows: Rows, forms: tuple[Form, ...]) -> Rows:

@@ -49,7 +49,7 @@ class Plan:
         cls,
         table: pd.DataFrame,
         methods: Methods,
-        keep: Names,
+        keep: Names | None,
         rules: Names,
         weights: str | None,
         unit: Names | None,
@@ -60,8 +60,8 @@ class Plan:
         _check_table(table)
         check_whole("sweeps", sweeps, MAX_SWEEPS)
         asked = _asked(methods, table.columns)
-        kept = match_columns(keep, table.columns)
-        units = match_columns(unit or (), table.columns)
+        kept = match_columns(() if keep is None else keep, table.columns)
+        units = match_columns(() if unit is None else unit, table.columns)
         weights, period = _one("weights", weights, table), _one("period", period, table)
         if bool(units) != bool(period):
             raise BayessynthError("A long panel needs both unit= and period=.")
@@ -82,7 +82,7 @@ class Plan:
                 + (f" {replaced[0]} looks like an identifier: if it is not, state its kind." if asked else "")
             )
         chosen = {name: _method(table[name], kind_of[name], asked[name]) for name in targets}
-        texts = [rules] if isinstance(rules, str) else rules
+        texts = [rules] if isinstance(rules, str) else rules or ()
         rulebook = Rulebook.build(texts, table, targets, kept, kind_of)
         modelled = {name: chosen[name] for name in rulebook.order if name not in rulebook.derived}
         plan = cls(

@@ -26,7 +26,7 @@ class Sheet:
 
     def write(self, columns: Mapping[str, pd.Series] | pd.DataFrame) -> None:
         for name, column in columns.items():
-            self.columns[str(name)] = column.rename(name)
+            self.columns[str(name)] = column.rename(str(name))
             self._predictors.pop(str(name), None)
 
     def frame(self, names: Iterable[str]) -> pd.DataFrame:

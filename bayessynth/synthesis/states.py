@@ -44,23 +44,16 @@ class States:
         distinct, counts = np.unique(values, return_counts=True)
         fixed, by_sign = np.isin(distinct, getattr(method, "codes", ())), False
         if isinstance(method, ColumnSettings) and not gives_donors(method) and method.support != "count":
-            shared = counts >= FEWEST
-            fixed |= shared & ((counts >= HEAP_SHARE * len(values)) | (distinct == 0))
+            fixed |= (counts >= FEWEST) & ((counts >= HEAP_SHARE * len(values)) | (distinct == 0))
             rest = values[~np.isin(values, distinct[fixed]) & (values != 0)]
             if len(rest) >= FEWEST_VALUES and form.kind != Kind.DATE:
                 by_sign = _models_sizes(rest, method)
                 fixed |= by_sign & (distinct == 0)
-            if by_sign and max((rest > 0).sum(), (rest < 0).sum()) < FEWEST_VALUES:
-                fixed |= shared
-                return cls._only(distinct[fixed & shared], len(rest), form, learner)
-        if (left := counts[~fixed].sum()) < FEWEST_VALUES:
-            return cls._only(
-                distinct[fixed | (counts >= FEWEST)],
-                left - counts[~fixed & (counts >= FEWEST)].sum(),
-                form,
-                learner,
-            )
-        return cls(distinct[fixed], tuple(labels(pd.Index(distinct[fixed]))), by_sign, True)
+        signs = [distinct > 0, distinct < 0] if by_sign else [True]
+        if max(counts[~fixed & sign].sum() for sign in signs) >= FEWEST_VALUES:
+            return cls(distinct[fixed], tuple(labels(pd.Index(distinct[fixed]))), by_sign, True)
+        fixed |= counts >= FEWEST
+        return cls._only(distinct[fixed], int(counts[~fixed].sum()), form, learner)
 
     @classmethod
     def _only(cls, fixed: Floats, left: int, form: Form, learner: Learner) -> Self:

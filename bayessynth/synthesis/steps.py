@@ -10,6 +10,7 @@ from bayessynth.synthesis.forms import Form
 from bayessynth.synthesis.learner import Learner, log
 from bayessynth.synthesis.panel import Panel
 from bayessynth.synthesis.sheet import Sheet
+from bayessynth.table import Kind
 
 
 def fit_steps(
@@ -54,7 +55,11 @@ def _fit_step(
     if len(names) > 1:
         learner.note(f"{names[0]} to {names[-1]} are drawn together, as {len(names)} periods of one panel.")
     for sizes in step.amounts[:1]:
-        if getattr(method, "transform", None) == "auto" and sizes.protection:
+        if (
+            getattr(method, "transform", None) == "auto"
+            and sizes.protection
+            and plan.kinds[names[0]] == Kind.AMOUNT
+        ):
             scale = sizes.model.fitted.transform.name  # type: ignore[attr-defined]
             learner.note(f"{sizes.model.label}: transform='auto' chose {scale!r}.")
     return step

@@ -52,7 +52,7 @@ class Synthesizer:
     def fit(
         cls, table: pd.DataFrame, plan: Plan, totals: Totals, seed: int, reuse: Mapping[str, FittedGamlss]
     ) -> Self:
-        source, skeleton = dict(table.attrs), Skeleton.of(table, plan)
+        source, skeleton = {str(key): value for key, value in table.attrs.items()}, Skeleton.of(table, plan)
         table = table.reset_index(drop=True)
         table.attrs = {}
         forms = {

@@ -54,7 +54,7 @@ class Tail:
 
     @property
     def ranks(self) -> Floats:
-        return np.arange(self.count) + 0.5
+        return np.arange(0.5, self.count, dtype=float)
 
     def expected(self) -> Floats:
         """The curve without noise, one value a record, from the extreme inwards."""
