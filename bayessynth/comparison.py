@@ -26,7 +26,7 @@ log = logging.getLogger("bayessynth")
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Confidential. `fits` and the evaluation go by name: "GAMLSS raw", "GAMLSS", "CART raw" and "CART"."""
+    """Confidential. `fits` and the evaluation go by name: "GAMLSS", "GAMLSS raw", "CART" and "CART raw"."""
 
     evaluation: Evaluation
     fits: dict[str, Synthesizer]
@@ -36,8 +36,7 @@ class Comparison:
     source: str = ""
 
     def __str__(self) -> str:
-        protected = next(each for each in self.fits.values() if not each.raw)
-        return "\n\n".join(map(str, [protected, self.evaluation, *self.notes]))
+        return "\n\n".join(map(str, [next(iter(self.fits.values())), self.evaluation, *self.notes]))
 
     def to_dict(self) -> dict[str, Any]:
         measures = self.evaluation.to_dict()
@@ -127,7 +126,7 @@ def _rehearse(table: pd.DataFrame, arguments: Mapping[str, Any], scoring: Mappin
 
 
 def _both_draws(name: str, fitted: Synthesizer) -> dict[str, Synthesizer]:
-    return {f"{name} raw": fitted.as_raw(), name: fitted}
+    return {name: fitted, f"{name} raw": fitted.as_raw()}
 
 
 def _controls(

@@ -105,6 +105,8 @@ def _method(parser: argparse.ArgumentParser) -> None:
         "--method", type=str.lower, choices=("gamlss", "cart"), help="default: gamlss for amounts, else cart"
     )
     _raw(parser, "the published draws, which can expose real values: those the spec asks for, or else all")
+    parser.add_argument("--by", **_COLUMNS, help="kept columns whose strata are fitted apart, in parallel")
+    _scheduler(parser)
 
 
 def _raw(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -201,7 +203,11 @@ def _study(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, metavar="DIR", help="where it keeps its runs and resumes (default: NAME-results)")
     add("--workers", type=_whole(1), metavar="N", help="local processes (default: one for each core)")
-    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+    _scheduler(parser)
+
+
+def _scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
 
 
 def _whole(least: int) -> Callable[[str], int]:

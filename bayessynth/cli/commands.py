@@ -14,6 +14,7 @@ from bayessynth import comparison
 from bayessynth.cli.console import log, show
 from bayessynth.cli.inputs import inputs, read, read_releases, read_spec_and_options
 from bayessynth.errors import BayessynthError
+from bayessynth.gamlss import Diagnostics
 from bayessynth.synthesis import Synthesizer, release
 from bayessynth.synthesis.spec import Spec
 from bayessynth.synthesis.starter import starter_spec
@@ -102,6 +103,10 @@ def sample(options: Namespace) -> None:
 def _fit_arguments(options: Namespace, spec: Spec, table: pd.DataFrame) -> dict[str, Any]:
     arguments = spec.fit_arguments(table, target=options.target, keep=options.keep, method=options.method)
     methods = arguments["methods"]
+    if options.scheduler:
+        if not spec.by:
+            raise BayessynthError("--scheduler shares out strata: name their columns with --by.")
+        arguments["executor"] = options.scheduler
     if options.raw and not any(each.raw for each in methods.values()):
         arguments["methods"] = {name: replace(each, raw=True) for name, each in methods.items()}
     return arguments
@@ -157,16 +162,25 @@ def init(options: Namespace) -> None:
 
 
 def diagnose(options: Namespace) -> int:
+    from bayessynth.gamlss.checks import Checks, run_checks
+
     if options.out:
         release.check_confidential_file(options.out, options.overwrite, inputs(options))
     fitted = _load(options.fit)
+    if not fitted.gamlss:
+        raise BayessynthError(f"{options.fit} has no GAMLSS, and so no posterior to check.")
+    verdicts: dict[str, Checks | Diagnostics]
     if options.file:
         fitted = fitted.with_data(read_like(options.file, fitted.kinds, fitted.source))
-    show(fitted)
+        verdicts = {label: run_checks(each) for label, each in fitted.gamlss.items()}
+        show(fitted, *(f"Checks of {label}\n{checks}" for label, checks in verdicts.items()))
+    else:
+        verdicts = {label: each.diagnostics for label, each in fitted.gamlss.items()}
+        show(fitted, "Only convergence was checked. For the other checks, name the real table after the fit.")
     if options.out:
         bs.write_report(options.out, None, fitted, source=(options.file or options.fit).name)
         log.info("Wrote %s, which is confidential.", options.out)
-    return int(not all(each.diagnostics.ok for each in fitted.gamlss.values()))
+    return int(not all(each.ok for each in verdicts.values()))
 
 
 def study(options: Namespace) -> int:

@@ -27,7 +27,7 @@ def read_spec_and_options(options: Namespace) -> Spec:
         return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
     spec = read_spec(getattr(options, "spec", None)).model_dump()
-    spec |= stated("weights", "unit", "period", "m", "rows", "seed")
+    spec |= stated("weights", "unit", "period", "by", "m", "rows", "seed")
     spec["rules"] += getattr(options, "rules", None) or []
     spec["kinds"] |= dict(getattr(options, "kind", None) or ())
     spec["file"] |= stated("encoding", "decimal", "date_format", "sheet")

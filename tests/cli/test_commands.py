@@ -21,7 +21,7 @@ def test_compare_scores_four_rows_from_a_published_spec(firms, run):
     printed = run(line).out
     results = json.loads(Path("results/results.json").read_text())
     risk = by_name(results["risk"])
-    assert list(risk) == ["GAMLSS raw", "GAMLSS", "CART raw", "CART"]
+    assert list(risk) == ["GAMLSS", "GAMLSS raw", "CART", "CART raw"]
     assert risk["CART raw"]["real_value"] == 100
     assert risk["CART"]["real_value"] < 10
     assert "not assessed" not in {row["status"] for row in results["signoff"]}
@@ -85,6 +85,16 @@ def test_globs_rules_and_kinds_reach_the_fit(firms, run):
     assert list(copy) == ["activity", "employees", "revenue_m01", "revenue_m02", "revenue_m03"]
     assert copy.revenue_m01.max() <= 50000
     assert "code        activity, employees" in printed.err
+
+
+def test_diagnose_flags_a_wrong_family_once_it_has_the_data(firms, run):
+    Path("normal.toml").write_text('[defaults]\nfamily = "NO"\ntransform = "none"\nmu = "1"\nsigma = "1"')
+    run(f"fit firms.csv {ROLES} --spec normal.toml --seed 1 --out fit")
+    assert "Only convergence was checked" in run("diagnose fit --out converged.html").out
+    assert "FAIL  Quantile residuals" in run("diagnose fit firms.csv --out checked.html", 1).out
+    assert Path("checked.html").stat().st_size > Path("converged.html").stat().st_size
+    firms[::-1].to_csv("other.csv", index=False)
+    assert "not the table" in run("diagnose fit other.csv", 2).err
 
 
 def test_a_study_runs_and_resumes(firms, run):
