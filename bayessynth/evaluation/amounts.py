@@ -10,6 +10,7 @@ from bayessynth.method import Floats, Ints, Mask
 SAME = 1e-6  # relative; a real value stays itself after a trip through float32 or seven digits
 LARGEST = 20  # records scored as "the largest"
 TOP = 50  # values compared rank by rank
+RARE = 3  # records that may share a value which still points to them
 HEAP = 10  # a value that so many records share is a category, and no secret
 
 
@@ -37,6 +38,7 @@ class Amounts:
         self.counted: Mask = ~np.isnan(values) & (values != 0)
         self._order = np.argsort(values, kind="stable")[: len(known(values))]
         self._ordered = values[self._order]
+        self._top = int(np.clip(len(self._order) // 10, 1, TOP))
 
     @cached_property
     def sharing(self) -> Floats:
@@ -71,10 +73,18 @@ class Amounts:
 
     def top(self, by_rank: Floats) -> Floats:
         """Whether each of the largest values is within 1% of the released value of its rank."""
-        rows = self._order[-int(np.clip(len(self._order) // 10, 1, TOP)) :]
+        rows = self._order[-self._top :]
         scores = np.full(len(self.values), np.nan)
         scores[rows] = (self.near(by_rank, 0.01)[rows] == 1) & (self.sharing[rows] < HEAP)
         return scores
+
+    def chance_top(self) -> float:
+        """`top` of a new sample, judged by dealing the largest records into two samples at random."""
+        rows, rng = self._order[-4 * self._top :], np.random.default_rng(0)
+        places = rng.permuted(np.tile(np.arange(len(rows))[len(rows) % 2 :], (50, 1)), axis=1)
+        real, other = (rows[np.sort(half)[:, -self._top :]] for half in np.split(places, 2, axis=1))
+        close = np.abs(self.values[other] - self.values[real]) < 0.01 * np.abs(self.values[real])
+        return ratio(np.sum(close & (self.sharing[real] < HEAP)), close.size)
 
     def real_share(self, released: Floats) -> float:
         """The share of released values, zeros aside, that are some record's real value."""
@@ -86,10 +96,13 @@ class Amounts:
         return ratio(np.count_nonzero(self.sharing > 1), self.counted.sum())
 
     def released_mass(self, released: Floats) -> Floats:
-        """The share of released values that equal each record's, split among records that have it."""
+        """The share of released values that equal each record's, split among records that have it.
+
+        Only rare values count: how often a common one occurs is the distribution, which is published.
+        """
         ordered = np.sort(known(released))
         matches = count_within(ordered, self._ordered, SAME) / max(len(ordered), 1)
-        return self._by_record(matches) / self.sharing
+        return self._by_record(matches) * (self.sharing <= RARE) / self.sharing
 
     def distance(self, released: Floats) -> Floats:
         """The relative distance from each record's value to the nearest released one."""

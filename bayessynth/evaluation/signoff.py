@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayessynth.evaluation.amounts import LARGEST, mean
+from bayessynth.evaluation.amounts import LARGEST, known, mean
 from bayessynth.evaluation.holdout import Z
 from bayessynth.evaluation.risk import Intruder
 from bayessynth.evaluation.setting import Release
@@ -128,11 +128,15 @@ class Evidence:
         """Are real values in the file, on whichever row?"""
         if not (amounts := self.intruder.amounts):
             return
-        yield judge("top", "risk", self.risk["top"].mean() / 100, self.limits.top)
+        # Where the largest values lie close together, as heights do, any faithful file matches them.
+        # A smooth fit has half the error variance of a new sample, so it is allowed two samples' luck.
+        limit = max(0.3, 1 - (1 - amounts.chance_top()) ** 2) if self.limits.top is None else self.limits.top
+        yield judge("top", "risk", self.risk["top"].mean() / 100, limit)
         chance = amounts.chance_share()
         excess = mean(self.risk["real_value"].fillna(0).to_numpy()) / 100 - chance
         # Records share a value in pairs, which doubles the variance; the copy adds its own.
-        error = np.sqrt(3 * chance * (1 - chance) / (amounts.counted.sum() or 1))
+        count = int(amounts.counted.sum()) or 1
+        error = np.sqrt(3 * (chance * (1 - chance) + 1 / count) / count)
         yield _judge_excess("real_value", excess, excess - Z * error, self.limits.real_value)
         yield self._holdout_line("own_copy", "real_value", self.limits.own_copy)
 
@@ -159,4 +163,4 @@ class Evidence:
         real, target = self.intruder.setting.real, self.intruder.target
         ranks, equal = real.ranks(target), np.ones(len(real))
         links = np.array([correlation(ranks, copy.ranks(target), equal) for copy in self.release.copies])
-        return bool(abs(mean(links)) < 4 / np.sqrt(np.count_nonzero(~np.isnan(ranks))))
+        return bool(abs(mean(links)) < min(4 / np.sqrt(len(known(ranks))), 0.2))

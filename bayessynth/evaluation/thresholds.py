@@ -9,7 +9,7 @@ from bayessynth.errors import BayessynthError, unknown
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds:
-    """Shares, so 0.05 is 5%. None takes the limit from donor CART on the same table.
+    """Shares, so 0.05 is 5%. None takes the limit from the table, mostly from donor CART on it.
 
     ks          median Kolmogorov-Smirnov distance; donor CART's
     total       largest error of a copy's total; 5% or donor CART's, whichever is more
@@ -19,7 +19,7 @@ class Thresholds:
     rules       rows that break a rule
     near        records with a released value near their own; donor CART's
     largest     the same among the 20 largest; 30% or donor CART's, whichever is more
-    top         largest values that are within 1% of the released value of their rank
+    top         largest values that are within 1% of the released value of their rank; 30%, or more in dense data
     real_value  released values that are real ones, beyond chance
     own_near    `near` for fitted records less that for a holdout; 1% or a fifth of donor CART's
     own_copy    released values that are a fitted record's, less those that are a holdout's
@@ -36,7 +36,7 @@ class Thresholds:
     rules: float = 0.0
     near: float | None = None
     largest: float | None = None
-    top: float = 0.3
+    top: float | None = None
     real_value: float = 0.02
     own_near: float | None = None
     own_copy: float = 0.02

@@ -1,6 +1,7 @@
 """The sections of the report that come from an evaluation."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -96,18 +97,17 @@ def evaluation_sections(result: Evaluation, model_risks: ModelRisks, remarks: Se
     return [Section(title, blocks) for title, blocks in sections.items() if blocks]
 
 
-def _with_spread(mean: float, sd: float) -> Cell:
-    return Cell(number(mean), small="" if pd.isna(sd) else f"± {number(sd, 2)}")
+def _with_spread(mean: float, sd: float, show: Callable[[float], str] = number) -> Cell:
+    return Cell(show(mean), small="" if pd.isna(sd) else f"± {show(sd)}")
 
 
 def _beside_real(result: Evaluation, frame: pd.DataFrame) -> pd.DataFrame:
     """A frame of real, synthetic and sd by name, with the names moved into columns."""
-    cells = pd.Series(list(map(_with_spread, frame["synthetic"], frame["sd"])), frame.index)
-    real = frame["real"].droplevel("name")
-    real = real[~real.index.duplicated()]
-    return pd.concat(
-        [real, *(cells.xs(name).rename(name) for name in result.releases if name in cells)], axis=1
-    )
+    show = partial(fixed, decimals=3)
+    cells = frame.apply(lambda row: _with_spread(row["synthetic"], row["sd"], show), axis=1)
+    real = frame["real"].droplevel("name").map(show)
+    by_name = (cells.xs(name).rename(name) for name in result.releases if name in cells)
+    return pd.concat([real[~real.index.duplicated()], *by_name], axis=1)
 
 
 def _spread(result: Evaluation, target: str) -> Table:
@@ -146,8 +146,8 @@ def _domains(result: Evaluation, target: str) -> list[Block]:
     for name, part in parts.items():
         spread = 100 * part["total_sd"] / part["total_real"].abs()
         cells = [
-            Cell(fixed(e, 1), small="" if pd.isna(s) else f"± {fixed(s, 1)}")
-            for e, s in zip(part["error"], spread, strict=True)
+            _with_spread(*each, partial(fixed, decimals=1))
+            for each in zip(part["error"], spread, strict=True)
         ]
         columns.append(pd.Series(cells, part.index, name=name).reindex(real.index))
     caption = "Under each name, the error of the total in percent, with its standard deviation over copies."

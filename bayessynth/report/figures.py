@@ -1,5 +1,7 @@
 """The figures of an evaluation."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,6 +17,7 @@ from bayessynth.report.style import GOOD, GREY, INK, PALE, compact_ticks, label,
 SHOWN_COPIES = 5
 SHOWN_DOMAINS = 15
 TAIL = 200
+DASHES = ("-", "-.", "--", ":")
 
 
 def evaluation_figures(result: Evaluation, target: str | None = None) -> dict[str, Figure]:
@@ -120,16 +123,17 @@ def distribution(result: Evaluation, target: str) -> Figure:
     density.fill_between(x, curve(real, setting.real.weights), color=PALE, edgecolor=GREY, label="real")
     largest = _largest(real, logarithmic)
     tail.plot(np.arange(1, len(largest) + 1), largest, "o", color=INK, markersize=3, zorder=3)
-    for name, (colour, _) in looks(result.releases).items():
+    # Faithful releases lie on one another, and dashes let each show through.
+    for (name, (colour, _)), dashes in zip(looks(result.releases).items(), cycle(DASHES)):
         copies = [
             (setting.amounts(c, target), c.weights) for c in result.releases[name].copies[:SHOWN_COPIES]
         ]
         density.plot(
-            x, np.mean([curve(*copy) for copy in copies], axis=0), color=colour, lw=1.4, label=plain(name)
+            x, np.mean([curve(*copy) for copy in copies], axis=0), color=colour, ls=dashes, label=plain(name)
         )
         for values, _ in copies:
             drawn = _largest(values, logarithmic)
-            tail.plot(np.arange(1, len(drawn) + 1), drawn, color=colour, lw=0.9, alpha=0.7)
+            tail.plot(np.arange(1, len(drawn) + 1), drawn, color=colour, ls=dashes, lw=0.9, alpha=0.8)
     tail.set_xscale("log")
     if logarithmic:
         density.set_xscale("log")

@@ -189,3 +189,20 @@ def test_a_categorical_target_that_is_returned_unchanged_fails():
         table, {"same": table, "fresh": fresh}, keys=["activity", "employees"], target="legal_form"
     )
     assert result.verdicts == {"same": "fail", "fresh": "not assessed"}
+
+
+def test_largest_values_that_lie_close_together_match_by_chance():
+    table, *copies = (simulate(3000, seed, simulate(3000, 99)) for seed in range(4))
+    table, *copies = (frame.assign(revenue=100 + 3 * np.log(frame.revenue)) for frame in (table, *copies))
+    line = evaluated(table, copies).signoff.loc["x", "top"]
+    assert (line.value > 0.5, line.status) == (True, "pass")
+
+
+def test_the_default_release_of_sodra_passes(real_table):
+    table = real_table("sodra_services.csv").rename(columns={"contrib_m06": "revenue"})
+    inside = random_half(len(table), 0)
+    whole, half = (
+        bs.fit(rows, {"revenue": bs.Gamlss()}, keep=KEYS, seed=1) for rows in (table, table[inside])
+    )
+    holdout = Holdout(table, inside, half.sample(5, seed=2, given=table[KEYS]))
+    assert evaluated(table, whole.sample(5, seed=2), holdout={"x": holdout}).verdicts == {"x": "pass"}
