@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pymc as pm
     from xarray import DataTree
 
+    from bayessynth.gamlss.choice import Choice
     from bayessynth.gamlss.settings import Gamlss
 
 
@@ -32,11 +33,13 @@ class FittedGamlss:
     settings: "Gamlss"
     family: str
     transform: Transform
+    resolution: float
     formulas: dict[str, str]
     design: Design
     posterior: "DataTree"
     diagnostics: Diagnostics
     data: Observations | None = field(default=None, metadata=CONFIDENTIAL)
+    choice: "Choice | None" = None  # the ranking behind family="auto"
 
     def draw(self, X: pd.DataFrame, rng: np.random.Generator) -> Floats:
         """The posterior predictive of the rows, under one posterior draw."""
@@ -110,7 +113,8 @@ class FittedGamlss:
 
     def with_data(self, y: pd.Series, X: pd.DataFrame, weights: Floats | None = None) -> "FittedGamlss":
         """The same fit with its real data, which `model` and the checks need."""
-        return replace(self, data=observe(y, X, weights, families.named(self.family), self.transform))
+        data = observe(y, X, weights, families.named(self.family), self.transform)
+        return replace(self, data=replace(data, resolution=self.resolution))
 
     def __getstate__(self) -> dict[str, Any]:
         """A PyMC model cannot be sent to another process, and is cheap to build again."""
@@ -121,7 +125,8 @@ class FittedGamlss:
         lines = [f"    {name}={value!r}," for name, value in arguments.items()]
         if self.settings.priors:
             lines.append(f"    priors={self.settings.priors!r},")
-        return "\n".join(["Gamlss(", *lines, ")", str(self.diagnostics)])
+        chosen = [self.choice.summary] if self.choice else []
+        return "\n".join(["Gamlss(", *lines, ")", *chosen, str(self.diagnostics)])
 
     def _repr_html_(self) -> str:
         table = self.coefficients.to_html(index=False, float_format="{:.3g}".format)

@@ -1,7 +1,7 @@
 """The settings of a GAMLSS, and the steps of a fit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,14 @@ import pandas as pd
 from bayessynth.errors import BayessynthError, unknown
 from bayessynth.gamlss import families
 from bayessynth.gamlss.automatic import automatic_formulas
+from bayessynth.gamlss.choice import choose
 from bayessynth.gamlss.design import Priors, build_design, check_terms, match_priors
+from bayessynth.gamlss.diagnostics import FEWEST_DRAWS
 from bayessynth.gamlss.families.family import PARAMETERS
 from bayessynth.gamlss.fitted import FittedGamlss
 from bayessynth.gamlss.formula import parse
 from bayessynth.gamlss.posterior import to_tree
-from bayessynth.gamlss.response import amounts, observe, rough_size
+from bayessynth.gamlss.response import amounts, observe
 from bayessynth.method import ColumnSettings, Floats
 from bayessynth.transform import choose_transform
 
@@ -27,7 +29,7 @@ class Gamlss(ColumnSettings):
     """A Bayesian GAMLSS for one column. Every setting is optional; see also `ColumnSettings`.
 
     mu, sigma, nu, tau   formulas such as "s(log(employees)) + re(activity)"; automatic if left out
-    family               the name of a class in `families`
+    family               the name of a class in `families`, or "auto" to choose one and the transform by LOO
     priors               by parameter and term, as {"mu": {"log(employees)": (1, 0.1), "re(activity)": 0.3}}:
                          a normal's mean and sd in the covariate's own units, or a half-normal's scale
     inference            "nuts"; "laplace", which falls back to NUTS if its check fails; or "auto", by size
@@ -47,10 +49,14 @@ class Gamlss(ColumnSettings):
         super().__post_init__()
         if self.inference not in INFERENCE:
             raise unknown("inference", self.inference, INFERENCE)
-        if not isinstance(self.max_draws, int) or self.max_draws < 10:
-            raise BayessynthError(f"max_draws is a whole number from 10 up, not {self.max_draws!r}.")
+        if not isinstance(self.max_draws, int) or self.max_draws < FEWEST_DRAWS:
+            raise BayessynthError(
+                f"max_draws is a whole number from {FEWEST_DRAWS} up, not {self.max_draws!r}."
+            )
         object.__setattr__(self, "priors", _read_priors(self.priors))
-        parameters = families.named(self.family).parameters
+        if self.family == "auto" and self.priors:
+            raise BayessynthError('A prior means something else in each family: name one in place of "auto".')
+        parameters = PARAMETERS if self.family == "auto" else families.named(self.family).parameters
         for name in (*self.formulas, *self.priors):
             if name not in parameters:
                 raise unknown(f"parameter of {self.family}", name, parameters)
@@ -61,6 +67,10 @@ class Gamlss(ColumnSettings):
     def formulas(self) -> dict[str, str]:
         """The formulas that were given."""
         return {name: getattr(self, name) for name in PARAMETERS if getattr(self, name) is not None}
+
+    @property
+    def support(self) -> str:
+        return "real" if self.family == "auto" else families.named(self.family).support
 
     @property
     def support(self) -> str:
@@ -77,6 +87,8 @@ class Gamlss(ColumnSettings):
         from bayessynth.gamlss.inference import infer
 
         self.check(X)
+        if self.family == "auto":
+            return choose(self, y, X, rng, weights)
         family = families.named(self.family)
         # A family for positive values or counts describes the amounts themselves.
         transform = choose_transform(amounts(y), self.transform if family.support == "real" else "none")
@@ -85,16 +97,19 @@ class Gamlss(ColumnSettings):
         if formulas.keys() != family.parameters.keys():
             formulas = automatic_formulas(data.scores, X) | formulas
         formulas = {name: formulas[name] for name in family.parameters}
-        design = build_design(family, formulas, X, rough_size(data.scores, family), self.priors)
-        draws, statistics, diagnostics = infer(family, design, data, self.inference, self.max_draws, rng)
-        if not diagnostics.ok:
+        design = build_design(family, formulas, X, data.size, self.priors)
+        result, resolution = infer(family, design, data, self.inference, self.max_draws, rng)
+        if not (verdict := result.diagnostics).ok:
             raise BayessynthError(
-                f"The GAMLSS for {y.name!r} did not converge within max_draws={self.max_draws}. {diagnostics} "
-                f"Simplify the formulas (sigma, nu and tau first), try another transform or family, "
-                f"raise max_draws, or use Cart for this column. The formulas were {formulas}."
+                f"The GAMLSS for {y.name!r} did not converge with max_draws={self.max_draws}. {verdict} "
+                "Raise max_draws, simplify the formulas (sigma, nu and tau first), try another transform "
+                f"or family, or use Cart for this column. The formulas were {formulas}."
             )
-        posterior = to_tree(design, draws, statistics)
-        return FittedGamlss(self, self.family, transform, formulas, design, posterior, diagnostics, data)
+        posterior = to_tree(design, result.draws, result.statistics)
+        data = replace(data, resolution=resolution)
+        return FittedGamlss(
+            self, self.family, transform, resolution, formulas, design, posterior, verdict, data
+        )
 
 
 def _read_priors(priors: Any) -> Priors:

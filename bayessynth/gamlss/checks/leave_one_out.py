@@ -13,6 +13,7 @@ from bayessynth.gamlss.fitted import FittedGamlss
 from bayessynth.method import Floats, Ints
 
 DRAWS = 1000
+SMALL_COUNT = 100  # from here on, a density is as good as constant over one unit
 RESAMPLED = 50  # draws at which a row's distribution function is taken, as it costs more than its density
 
 
@@ -22,7 +23,6 @@ class LeftOut:
 
     rows: Ints
     distribution: Family  # arrays have the shape (draws, rows)
-    log_density: Floats
     weights: Floats
     pareto_k: Floats
 
@@ -48,7 +48,7 @@ def leave_out(fitted: FittedGamlss, rows: Ints) -> Iterator[LeftOut]:
             with np.errstate(all="ignore"):  # a hopeless row underflows, and gets an infinite k
                 smoothed, k = array_stats.psislw((log_density * data.weights[chunk]).T[fitted_in])
             log_weights[:, fitted_in], pareto_k[fitted_in] = smoothed.T, np.where(np.isnan(k), np.inf, k)
-        yield LeftOut(chunk, distribution, log_density, np.exp(log_weights), pareto_k)
+        yield LeftOut(chunk, distribution, np.exp(log_weights), pareto_k)
 
 
 @once_per_fit
@@ -60,13 +60,26 @@ def leave_one_out(fitted: FittedGamlss) -> pd.DataFrame:
         pit = resampled.cdf(scores).mean(axis=0)
         if resampled.support == "count":  # a random place within the step, or no PIT could be uniform
             pit -= rng.random(len(pit)) * np.exp(resampled.logpdf(scores)).mean(axis=0)
-        elpd = special.logsumexp(part.log_density, b=part.weights, axis=0)
         columns = {
             "weight": data.weights[part.rows],
-            "elpd": elpd + fitted.transform.log_jacobian(data.y[part.rows]),
+            "elpd": _elpd(fitted, part, resampled),
             "pareto_k": part.pareto_k,
             "pit": pit.clip(0, 1),
             "residual": special.ndtri(pit.clip(1e-15, 1 - 1e-15)),
         }
         parts.append(pd.DataFrame(columns, index=data.X.index[part.rows]))
     return pd.concat(parts)
+
+
+def _elpd(fitted: FittedGamlss, part: LeftOut, resampled: Family) -> Floats:
+    """At the real values and not the fit's blurred ones, so that every model is judged on the same data."""
+    transform, y = fitted.transform, fitted.observed.y[part.rows]
+    log_density = part.distribution.logpdf(transform.forward(y)) + transform.log_jacobian(y)
+    elpd: Floats = special.logsumexp(log_density, b=part.weights, axis=0)
+    if resampled.support == "count" or (fitted.observed.y % 1).any():
+        return elpd
+    # To compete with a family for counts, a density must give the probability of rounding to the value.
+    mass = (resampled.cdf(transform.forward(y + 0.5)) - resampled.cdf(transform.forward(y - 0.5))).mean(
+        axis=0
+    )
+    return np.log(mass, out=elpd, where=(np.abs(y) < SMALL_COUNT) & (mass > 1e-12))

@@ -19,13 +19,8 @@ from bayessynth.method import Floats
 
 REPLICATES = 200
 PRIOR_ROWS = 500
-QUANTILES = {
-    "1st percentile": 0.01,
-    "lower quartile": 0.25,
-    "median": 0.5,
-    "upper quartile": 0.75,
-    "99th percentile": 0.99,
-}
+QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
+QUANTILES = {"1st percentile": 0.01, **QUARTILES, "99th percentile": 0.99}
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class Predictive:
 
     observed: pd.Series
     posterior: pd.DataFrame
-    prior: pd.DataFrame  # of a few rows, so quantiles only
+    prior: pd.DataFrame  # of a few rows, so quartiles only
     examples: Floats  # a few of the posterior's tables
 
 
@@ -56,7 +51,7 @@ def predictive_statistics(fitted: FittedGamlss) -> Predictive:
     }
     prior = _statistics(fitted.transform.inverse(family(**values).rvs(random_state=rng)), weights[few])
     observed = _statistics(data.y[None, rows], weights).iloc[0]
-    return Predictive(observed, pd.concat(posterior, ignore_index=True), prior[list(QUANTILES)], tables[:20])
+    return Predictive(observed, pd.concat(posterior, ignore_index=True), prior[list(QUARTILES)], tables[:20])
 
 
 def prior_draws(design: Design, count: int, rng: np.random.Generator) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.gamlss.checks.leave_one_out import leave_one_out
-from bayessynth.gamlss.checks.predictive import QUANTILES, predictive_statistics
+from bayessynth.gamlss.checks.predictive import QUANTILES, QUARTILES, predictive_statistics
 from bayessynth.gamlss.checks.residuals import residual_shapes
 from bayessynth.gamlss.checks.sample import effective_rows
 from bayessynth.gamlss.checks.sensitivity import SENSITIVE, prior_sensitivity
@@ -88,8 +88,7 @@ def _energy(fitted: FittedGamlss) -> Check | None:
 
 def _prior_predictive(fitted: FittedGamlss) -> Check:
     statistics = predictive_statistics(fitted)
-    names = ["lower quartile", "median", "upper quartile"]
-    missed = _missed(statistics.observed[names], statistics.prior)
+    missed = _missed(statistics.observed[list(QUARTILES)], statistics.prior)
     verdict = _versus(statistics.observed[missed or ["median"]], statistics.prior, "The priors alone give")
     advice = (
         "Widen or remove your priors. They are on the modelling scale, and through each parameter's link."
