@@ -62,8 +62,6 @@ def _group_sizes(keys: Floats | Hashes) -> Ints:
 
 
 def _hashes(values: Floats, salt: int) -> Hashes:
-    hashes = np.full(values.shape[1], salt, np.uint64)
-    for row in values:
-        # One bit pattern for every NaN, and one for both zeros.
-        hashes = hash_array(hashes ^ np.where(np.isnan(row), np.inf, row + 0.0).view(np.uint64))
-    return hashes
+    bits = np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one NaN, and one zero
+    salts = hash_array(np.arange(salt, salt + len(values)))[:, None]
+    return np.asarray(hash_array((bits ^ salts).ravel()).reshape(values.shape).sum(axis=0, dtype=np.uint64))

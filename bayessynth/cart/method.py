@@ -43,7 +43,8 @@ class Cart(ColumnSettings):
     def fit(
         self, y: pd.Series, X: pd.DataFrame, rng: np.random.Generator, weights: Floats | None = None
     ) -> "FittedCart":
-        levels = {str(name): _levels(column) for name, column in X.items()}
+        levels: dict[str, tuple[str, ...] | None] = dict.fromkeys(X.columns)
+        levels |= {str(name): _levels(column) for name, column in X.select_dtypes(exclude="number").items()}
         classes, transform = _levels(y), Transform("none")
         target: Floats | Ints
         if classes is None:

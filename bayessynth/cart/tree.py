@@ -1,6 +1,7 @@
 """One tree, grown by scikit-learn and kept as plain arrays so that it saves without pickle."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -24,10 +25,10 @@ class Features:
     def of(cls, X: pd.DataFrame, levels: dict[str, tuple[str, ...] | None]) -> Self:
         """The last number of each category stands for a missing or unseen level."""
         values = np.empty((len(levels), len(X)))
+        numeric = np.array([known is None for known in levels.values()], bool)
+        values[numeric] = X[list(compress(levels, numeric))].to_numpy(float, na_value=np.nan).T
         for row, (name, known) in enumerate(levels.items()):
-            if known is None:
-                values[row] = X[name].to_numpy(float, na_value=np.nan)
-            else:
+            if known is not None:
                 column = X[name].astype("category").cat
                 numbers = np.append(pd.Index(known).get_indexer(column.categories.astype(str)), -1)
                 values[row] = (numbers % (len(known) + 1))[column.codes]

@@ -51,7 +51,7 @@ class Sheet:
                 codes = getattr(plan.methods.get(name), "codes", ())
                 self._predictors[name] = predictors(self.columns[name], plan.kinds[name], codes)
         columns = {label: values for name in wanted for label, values in self._predictors[name].items()}
-        X = pd.DataFrame(columns, pd.RangeIndex(len(self)), copy=False)
+        X = pd.DataFrame(columns, pd.RangeIndex(len(self)))
         X.attrs["kept"] = plan.keep
         weights = self.weights
         if plan.weights in plan.targets:  # a synthetic weight counts only for the columns after it
