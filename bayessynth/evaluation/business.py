@@ -95,13 +95,13 @@ def _wide_steps(setting: Setting, table: Encoded, names: Sequence[str]) -> Float
     return np.concatenate(steps, axis=1)
 
 
-def _long_steps(setting: Setting, table: Encoded, target: str, unit: Sequence[str], period: str) -> Floats:
+def _long_steps(setting: Setting, table: Encoded, target: str, period: str) -> Floats:
     time = table[period]
     if period in setting.encoder.labels:  # labels are numbered as they come, not in order
         order = setting.frame[period].dropna().drop_duplicates().reset_index(drop=True).sort_values().index
         time = pd.Series(np.arange(len(order)), order.astype(float)).reindex(time).to_numpy(float)
-    rows = np.lexsort([time, *(table[name] for name in unit)])
-    same = np.all([np.diff(table[name][rows]) == 0 for name in unit], axis=0)
+    rows = np.lexsort([time, *(table[name] for name in setting.unit)])
+    same = np.all([np.diff(table[name][rows]) == 0 for name in setting.unit], axis=0)
     values = setting.amounts(table, target)[rows]
     return np.array([values[:-1], values[1:], table.weights[rows][1:]])[:, same]
 
@@ -119,16 +119,16 @@ def _change(steps: Floats) -> list[float]:
     ]
 
 
-def changes(setting: Setting, release: Release, unit: Sequence[str], period: str | None) -> pd.DataFrame:
+def changes(setting: Setting, release: Release) -> pd.DataFrame:
     """Change from one period to the next, among pairs of positive values."""
     tables = (setting.real, *release.copies)
     figures = {
         stem: [_change(_wide_steps(setting, table, names)) for table in tables]
         for stem, names in _numbered_series(setting, release)
     }
-    if period is not None:
+    if (period := setting.period) is not None:
         for target in filter(setting.encoder.is_quantity, setting.targets):
-            figures[target] = [_change(_long_steps(setting, table, target, unit, period)) for table in tables]
+            figures[target] = [_change(_long_steps(setting, table, target, period)) for table in tables]
     index = pd.Index(["median_log_change", "P90_log_change", "unchanged", "log_correlation"], name="measure")
     frames = {name: _beside(real, copies, index) for name, (real, *copies) in figures.items()}
     return pd.concat(frames, names=["series"]) if frames else pd.DataFrame()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.evaluation.setting import Release, Setting
-from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PLAIN_NUMBERS
+from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PLAIN_NUMBERS, QUESTIONS
 
 BLANK = "–"
 RISKS = (
@@ -90,13 +90,14 @@ def worst_lines(signoff: pd.DataFrame) -> pd.DataFrame:
     flat = signoff.reset_index()
     badness = flat["status"].map({FAIL: 2, NOT_ASSESSED: 1}).fillna(0)
     ranked = flat.assign(badness=badness, over=flat["value"] - flat["limit"]).sort_values(["badness", "over"])
-    return flat.loc[ranked.drop_duplicates(["name", "line"], keep="last").index].sort_index()
+    worst = ranked.drop_duplicates(["name", "line"], keep="last").sort_index()
+    return worst.sort_values("line", key=lambda lines: lines.map(list(QUESTIONS).index), kind="stable")
 
 
 def _signoff_grid(signoff: pd.DataFrame, verdicts: Mapping[str, str]) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {name: {} for name in verdicts}
     limits: dict[str, dict[str, None]] = {}
-    for row in worst_lines(signoff).sort_values("aspect", ascending=False, kind="stable").to_dict("records"):
+    for row in worst_lines(signoff).to_dict("records"):
         status = row["status"].upper() if row["status"] == FAIL else row["status"]
         value = "" if pd.isna(row["value"]) else line_value(row["line"], row["value"])
         cells[row["name"]][row["line"]] = f"{value} {status}".strip()

@@ -69,11 +69,11 @@ class Trial:
             released = [self.setting.amounts(copy, target) for copy in copies]
             scores["real_value"] = self.fitted.sum() * amounts.released_mass(np.concatenate(released))
             if self.release.aligned and not self.own_rows:
-                scores["closeness"] = -np.array([amounts.error(each) for each in released]).min(axis=0)
+                scores["membership"] = -np.array([amounts.error(each) for each in released]).min(axis=0)
             else:
-                scores["closeness"] = -amounts.distance(np.concatenate(released))
+                scores["membership"] = -amounts.distance(np.concatenate(released))
         else:
-            scores["closeness"] = scores["near" if self.release.aligned else "near_keys"]
+            scores["membership"] = scores["near" if self.release.aligned else "near_keys"]
         if not self.release.aligned:
             scores["real_row"] = np.mean([self._reproduced(copy) for copy in copies], axis=0)
         return scores
@@ -113,38 +113,40 @@ def _twins(cells: Ints, fitted: Mask) -> tuple[Ints, Mask]:
     return np.where(fitted, np.cumsum(fitted) - 1, borrowed), counts[cells] > fitted
 
 
-def mean_and_error(scores: Floats) -> tuple[float, float]:
-    values = known(scores)
-    return mean(values), float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
+def standard_error(scores: Floats, units: Ints) -> float:
+    """Of the mean of the known scores. The rows of one unit need not be independent."""
+    rows = ~np.isnan(scores)
+    count = np.count_nonzero(np.bincount(units[rows]))
+    if count < 2:
+        return np.nan
+    totals = np.bincount(units[rows], scores[rows] - mean(scores))
+    return float(np.sqrt(totals @ totals * count / (count - 1)) / rows.sum())
 
 
-def _membership(inside: Floats, outside: Floats) -> tuple[float, float]:
-    """The area under the ROC curve of telling fitted records by their closeness, with DeLong's error."""
-
-    def placements(values: Floats, among: Floats) -> Floats:
-        return (np.searchsorted(among, values) + np.searchsorted(among, values, "right")) / (2 * len(among))
-
-    inside, outside = np.sort(inside), np.sort(outside)
-    area, error = mean_and_error(placements(inside, outside))
-    return area, float(np.hypot(error, mean_and_error(placements(outside, inside))[1]))
+def _placements(values: Floats, among: Floats) -> Floats:
+    """The share of `among` below each value. Its mean is the area under the ROC curve (DeLong)."""
+    ordered = np.sort(known(among))
+    below = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2
+    return np.where(np.isnan(values), np.nan, below / len(ordered))
 
 
 def holdout_controls(trials: Sequence[Trial], target: str) -> dict[str, dict[str, float]]:
     """For each measure, in percent: its value for fitted and left-out records, and the excess."""
-    scored = [(trial.scores(target), trial.fitted) for trial in trials]
+    scored = [trial.scores(target) for trial in trials]
+    seen = np.concatenate([trial.fitted for trial in trials])
+    units = np.concatenate([trial.setting.units for trial in trials])
     controls = {}
-    for name in scored[0][0] if scored else ():
-        inside = known(np.concatenate([scores[name][rows] for scores, rows in scored if name in scores]))
-        outside = known(np.concatenate([scores[name][~rows] for scores, rows in scored if name in scores]))
-        if min(len(inside), len(outside)) < (2 if name.endswith("largest") else MIN_RECORDS):
+    for name in (name for name in scored[0] if all(name in each for each in scored)):
+        scores = np.concatenate([each[name] for each in scored])
+        inside, outside = scores[seen], scores[~seen]
+        if min(len(known(inside)), len(known(outside))) < (2 if name.endswith("largest") else MIN_RECORDS):
             continue
-        if name == "closeness":
-            name, (fitted, error), left_out = "membership", _membership(inside, outside), 0.5
-        else:
-            (fitted, inner), (left_out, outer) = mean_and_error(inside), mean_and_error(outside)
-            error = float(np.hypot(inner, outer))
+        if name == "membership":
+            inside, outside = _placements(inside, outside), _placements(outside, inside)
+        fitted, left_out = mean(inside), 0.5 if name == "membership" else mean(outside)
+        margin = Z * np.hypot(standard_error(inside, units[seen]), standard_error(outside, units[~seen]))
         excess = fitted - left_out
         row = {"fitted": fitted, "holdout": left_out, "excess": excess}
-        row |= {"excess_low": excess - Z * error, "excess_high": excess + Z * error}
+        row |= {"excess_low": excess - margin, "excess_high": excess + margin}
         controls[name] = {column: 100 * value for column, value in row.items()}
     return controls

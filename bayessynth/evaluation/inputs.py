@@ -98,13 +98,25 @@ def evaluate(
         if name in real.columns:
             groupings[name] = Grouping.of(name, real[name], each, special.get(name, ()))
 
-    setting = Setting(original, real, encoder, keys, targets, groupings, special, percent, exclusions)
+    setting = Setting(
+        original,
+        real,
+        encoder,
+        keys,
+        targets,
+        groupings,
+        special,
+        percent,
+        exclusions,
+        units,
+        next(iter(periods), None),
+    )
     releases = {name: Release.of(copies, real, encoder, repr(name)) for name, copies in frames.items()}
     for name, release in releases.items():
         _check_release(setting, release, name)
     trials = _trials(setting, releases, holdout)
     rules = [rules] if isinstance(rules, str) else rules
-    return Evaluation.measure(setting, releases, trials, limits, rules, (units, next(iter(periods), None)))
+    return Evaluation.measure(setting, releases, trials, limits, rules)
 
 
 def _check_frame(frame: object, source: str, needed: Iterable[str]) -> None:

@@ -44,7 +44,6 @@ class Evaluation:
     thresholds: Thresholds
     violations: pd.DataFrame
     _scores: Mapping[tuple[str, str], Score]
-    _panel: tuple[Sequence[str], str | None]
 
     @classmethod
     def measure(
@@ -54,7 +53,6 @@ class Evaluation:
         trials: Mapping[str, Sequence[Trial]],
         limits: Thresholds,
         rules: Sequence[str],
-        panel: tuple[Sequence[str], str | None],
     ) -> Self:
         broken = _stack({name: business.violations(setting, each, rules) for name, each in releases.items()})
         scores = {
@@ -62,7 +60,7 @@ class Evaluation:
             for target in setting.targets
             for name, score in score_target(setting, target, releases, trials, limits)
         }
-        return cls(setting, releases, limits, broken, scores, panel)
+        return cls(setting, releases, limits, broken, scores)
 
     @property
     def amount_targets(self) -> list[str]:
@@ -206,9 +204,7 @@ class Evaluation:
     @cached_property
     def changes(self) -> pd.DataFrame:
         """Change between periods, in a long panel or in columns such as revenue_m01 to revenue_m12."""
-        return _stack(
-            {n: business.changes(self.setting, each, *self._panel) for n, each in self.releases.items()}
-        )
+        return _stack({n: business.changes(self.setting, each) for n, each in self.releases.items()})
 
     def release(self, name: str | None = None) -> Release:
         if name is not None and name not in self.releases:

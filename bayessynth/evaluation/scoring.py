@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayessynth.evaluation.holdout import Trial, Z, holdout_controls, mean_and_error
+from bayessynth.evaluation.holdout import Trial, Z, holdout_controls, standard_error
 from bayessynth.evaluation.risk import Intruder, Risk, Scores
 from bayessynth.evaluation.setting import Release, Setting
 from bayessynth.evaluation.signoff import Evidence, Line
 from bayessynth.evaluation.thresholds import Thresholds
 from bayessynth.evaluation.utility import utility
 from bayessynth.evaluation.yardstick import Yardstick
+from bayessynth.method import Ints
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ def score_target(
         shuffled = intruder.risk(intruder.shuffled(release.copies), release.aligned)
         left_out = holdout_controls(trials[name], target) if name in trials else None
         lines = Evidence(intruder, release, useful, risk.copies, left_out, donor, limits).lines()
-        controls = [_intervals(risk, "release"), _intervals(shuffled, "shuffled")]
+        controls = [
+            _intervals(risk, "release", setting.units),
+            _intervals(shuffled, "shuffled", setting.units),
+        ]
         controls.append(pd.DataFrame.from_dict(left_out or {}, orient="index"))
         yield (
             name,
@@ -55,12 +59,12 @@ def score_target(
         )
 
 
-def _intervals(risk: Risk, label: str) -> pd.DataFrame:
+def _intervals(risk: Risk, label: str, units: Ints) -> pd.DataFrame:
     """Each risk with a 95% interval: over records where it is a mean of theirs, else over copies."""
     others = [
         name for name in ("real_value", "expected_match", "true_match", "false_match") if name in risk.copies
     ]
-    errors = {name: 100 * mean_and_error(scores)[1] for name, scores in risk.records.items()}
+    errors = {name: 100 * standard_error(scores, units) for name, scores in risk.records.items()}
     margin = Z * pd.Series(errors | risk.copies[others].sem().to_dict())
     value = risk.copies[margin.index].mean()
     low, high = np.clip(value - margin, 0, 100), np.clip(value + margin, 0, 100)

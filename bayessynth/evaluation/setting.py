@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 
 from bayessynth.evaluation.disclosure import Exclusions
 from bayessynth.evaluation.encoding import Encoded, Encoder
-from bayessynth.evaluation.grouping import Grouping
-from bayessynth.method import Floats, Mask
+from bayessynth.evaluation.grouping import Grouping, cell_numbers
+from bayessynth.method import Floats, Ints, Mask
 from bayessynth.table import Kind
 
 MAX_CONTEXT = 20  # columns that a target is compared with, so that a wide table stays quick
@@ -68,6 +69,15 @@ class Setting:
     codes: Mapping[str, Sequence[float]]
     percent: float
     exclusions: Exclusions
+    unit: tuple[str, ...]
+    period: str | None
+
+    @cached_property
+    def units(self) -> Ints:
+        """Each row's firm, as a number from 0. Outside a long panel, each row is its own."""
+        if self.unit and all(name in self.real.columns for name in self.unit):
+            return cell_numbers((self.real[name] for name in self.unit), len(self.real))
+        return np.arange(len(self.real))
 
     def context(self, release: Release) -> tuple[str, ...]:
         """The columns that a target's relations are checked against: the keys, then other kept ones."""

@@ -19,7 +19,7 @@ class Thresholds:
     rules       rows that break a rule
     near        records with a released value near their own; donor CART's
     largest     the same among the 20 largest; 30% or donor CART's, whichever is more
-    top         largest values that are within 1% of the released value of their rank; 30%, or more in dense data
+    top         largest values within 1% of the released value of their rank; 30%, or more in dense data
     real_value  released values that are real ones, beyond chance
     own_near    `near` for fitted records less that for a holdout; 1% or a fifth of donor CART's
     own_copy    released values that are a fitted record's, less those that are a holdout's

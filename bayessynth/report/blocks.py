@@ -14,7 +14,7 @@ from bayessynth.report.style import data_url
 
 @dataclass(frozen=True)
 class Text:
-    """`style` is "paragraph", "heading", "code" or "note". Code is folded away under the title `fold`."""
+    """`style` is "paragraph", "heading", "subheading", "code" or "note". `fold` is a title to hide under."""
 
     kind: ClassVar[str] = "text"
     text: str
@@ -100,3 +100,7 @@ class Verdict:
     status: str
     summary: str
     reasons: Sequence[str] = ()
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

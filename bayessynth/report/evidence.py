@@ -1,21 +1,19 @@
 """The sections of the report that come from an evaluation."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from bayessynth.evaluation import Evaluation
 from bayessynth.evaluation.display import BLANK, fixed, number
 from bayessynth.report.blocks import Block, Cell, Picture, Section, Table, Text
 from bayessynth.report.figures import evaluation_figures
+from bayessynth.report.records import record_tables
 from bayessynth.report.verdict import signoff_table
-
-type ModelRisks = Mapping[tuple[str, str], pd.DataFrame]
+from bayessynth.synthesis import Synthesizer
 
 SHOWN_TARGETS = 3
-SHOWN_RECORDS = 10
 SHOWN_LEVELS = 25
 
 MEANINGS = {
@@ -42,12 +40,8 @@ CAPTIONS = {
 }
 
 
-def evaluation_sections(result: Evaluation, model_risks: ModelRisks, remarks: Sequence[str]) -> list[Section]:
-    """`model_risks` has further columns for the records of a name and target, by row position.
-
-    `remarks` are what the fits have to tell the custodian.
-    """
-    targets = result.setting.targets[:SHOWN_TARGETS]
+def evaluation_sections(result: Evaluation, fits: Mapping[str, Synthesizer]) -> list[Section]:
+    targets = list(dict.fromkeys([*result.amount_targets, *result.setting.targets]))[:SHOWN_TARGETS]
     pictures = {
         target: {
             title: Picture.of(f"{title}: {target}", figure, CAPTIONS.get(title, ""))
@@ -81,7 +75,7 @@ def evaluation_sections(result: Evaluation, model_risks: ModelRisks, remarks: Se
         "Sign-off": [
             signoff_table(result),
             *by_target("Utility and risk", {}),
-            *(Text(each, "note") for each in remarks),
+            *(Text(each, "note") for each in _remarks(fits)),
         ],
         "Comparison": [utility, risk, *notes],
         "Distributions": [
@@ -92,9 +86,18 @@ def evaluation_sections(result: Evaluation, model_risks: ModelRisks, remarks: Se
         "Risk and controls": list(
             by_target("Risk by size and by groups", {t: _controls(result, t) for t in targets})
         ),
-        "Risk per record": list(by_target("", {t: list(_records(result, t, model_risks)) for t in targets})),
+        "Risk per record": list(by_target("", {t: list(record_tables(result, t, fits)) for t in targets})),
     }
     return [Section(title, blocks) for title, blocks in sections.items() if blocks]
+
+
+def _remarks(fits: Mapping[str, Synthesizer]) -> list[str]:
+    """The fits' notes, each once, with the releases that it is true of unless that is all of them."""
+    names: dict[str, list[str]] = {}
+    for name, fit in fits.items():
+        for note in (*fit.notes, *["Raw draws are unprotected, and meant for research."] * fit.raw):
+            names.setdefault(note, []).append(name)
+    return [note if len(each) == len(fits) else f"{note} ({', '.join(each)})" for note, each in names.items()]
 
 
 def _with_spread(mean: float, sd: float, show: Callable[[float], str] = number) -> Cell:
@@ -191,39 +194,3 @@ def _controls(result: Evaluation, target: str) -> list[Block]:
         ]
         tables.append(Table(name, ["", *map(titles.get, columns)], rows, folded=len(tables) > 1))
     return tables
-
-
-def _records(result: Evaluation, target: str, model_risks: ModelRisks) -> Iterator[Block]:
-    yield Text(
-        "Records are numbered by their row in the original. near is the share of copies that came near the "
-        "real value, and the errors are those of an intruder who knows the record's rank or pools the "
-        "copies. All are percentages. With few copies, some records come near by chance."
-    )
-    for position, name in enumerate(result.releases):
-        records = result.records(name, target)
-        real, risks = (
-            records.iloc[:, part]
-            for part in np.split(np.arange(records.shape[1]), [len(result.setting.keys) + 1])
-        )
-        rows = pd.Index(risks.iloc[:, 0], name="row")
-        risks = risks.iloc[:, 1:].drop(
-            columns=["own_value", "near_keys"] if result.releases[name].aligned else [], errors="ignore"
-        )
-        columns = [real.set_axis(rows), risks.set_axis(rows)]
-        extra = model_risks.get((name, target))
-        if extra is not None:
-            columns.append(extra.reindex(rows - 1).set_axis(rows))
-        orders = {"the most exposed": np.arange(len(rows))}
-        if "rank" in risks:
-            orders["the largest"] = risks["rank"].to_numpy(float, na_value=np.inf).argsort()
-        for title, order in orders.items():
-            own, *others = (each.iloc[order[:SHOWN_RECORDS]] for each in columns)
-            table = pd.concat([own.astype(object).map(_exact, na_action="ignore"), *others], axis=1)
-            caption = "" if extra is None else extra.attrs["caption"]
-            yield Table.of(
-                f"{name}: {title}", table, caption, position > 0, show=lambda value: fixed(value, 1)
-            )
-
-
-def _exact(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -44,6 +44,8 @@ def _near(result: Evaluation, name: str) -> str:
 
 
 def _near_text(result: Evaluation, target: str) -> str:
+    if not any(release.aligned for release in result.releases.values()):
+        return "Records whose keys lead to a near value (%)"
     if target in result.amount_targets:
         return f"Records with a value within {result.setting.percent:g}% of their own (%)"
     return "Records with their own value (%)"

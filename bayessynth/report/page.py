@@ -10,13 +10,14 @@ import jinja2
 
 from bayessynth.errors import BayessynthError
 from bayessynth.evaluation import Evaluation
-from bayessynth.report.blocks import Cell, Section, Table
+from bayessynth.report.blocks import Cell, Section, Table, listed
 from bayessynth.report.evidence import evaluation_sections
-from bayessynth.report.models import model_sections, remarks, reviews
+from bayessynth.report.models import model_sections, model_verdicts, reviews
 from bayessynth.report.verdict import release_verdicts
 from bayessynth.synthesis import Synthesizer
 from bayessynth.table import whole_file
 
+CHECKED_MODELS = 3  # beside an evaluation; a report on the fits alone checks them all
 PACKAGES = ("bayessynth", "pymc", "nutpie", "arviz", "scikit-learn", "pandas", "numpy")
 
 
@@ -46,7 +47,7 @@ def write_report(
 
 
 def _page(result: Evaluation | None, fits: Mapping[str, Synthesizer], source: str) -> str:
-    found = reviews(fits)
+    found = reviews(fits, CHECKED_MODELS if result else None)
     targets = (
         result.setting.targets
         if result
@@ -61,12 +62,12 @@ def _page(result: Evaluation | None, fits: Mapping[str, Synthesizer], source: st
     )
     return environment.get_template("report.html").render(
         title="Synthetic data report" if result else "Model diagnostics",
-        subject=", ".join(targets[:4]) + (f" and {len(targets) - 4} more" if len(targets) > 4 else ""),
+        subject=listed(targets),
         source=source,
         verdicts=release_verdicts(result) if result else [],
-        model_verdicts=[review.verdict() for review in found],
+        model_verdicts=model_verdicts(found),
         sections=[
-            *(evaluation_sections(result, {}, remarks(fits)) if result else []),
+            *(evaluation_sections(result, fits) if result else []),
             *model_sections(fits, found),
             _provenance(result, fits, source),
         ],

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayessynth.evaluation import Evaluation, display
 from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PASS
-from bayessynth.report.blocks import Cell, Table, Verdict
+from bayessynth.report.blocks import Cell, Table, Verdict, listed
 
 FAULTS = {
     "ks": "Its values are spread differently from the real ones: the distance is {value}",
@@ -34,7 +34,10 @@ def release_verdicts(result: Evaluation) -> list[Verdict]:
     verdicts = []
     for name, status in result.verdicts.items():
         open_lines = lines[(lines["name"] == name) & (lines["status"] == status)].to_dict("records")
-        verdicts.append(Verdict(name, status, _summary(status, open_lines), _reasons(status, open_lines)))
+        reasons = _reasons(status, open_lines)
+        if status == PASS and (kept := result.releases[name].kept):
+            reasons = [f"The tests do not cover the columns that are released unchanged: {listed(kept)}."]
+        verdicts.append(Verdict(name, status, _summary(status, open_lines), reasons))
     return verdicts
 
 
@@ -65,7 +68,7 @@ def _reasons(status: str, lines: Sequence[dict[Any, Any]]) -> list[str]:
 
 
 def signoff_table(result: Evaluation) -> Table:
-    lines = display.worst_lines(result.signoff).sort_values("aspect", ascending=False, kind="stable")
+    lines = display.worst_lines(result.signoff)
     rows = []
     for key, group in lines.groupby("line", sort=False):
         line = str(key)

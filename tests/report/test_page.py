@@ -106,7 +106,7 @@ def test_folded_tables_are_printed(browser, report):
 def test_the_order_of_the_page_and_its_verdicts(report):
     assert headings(report) == [
         *("Sign-off", "Comparison", "Distributions", "Domains", "Risk and controls", "Risk per record"),
-        *("Model", "Provenance"),
+        *("Model", "Diagnostics", "Provenance"),
     ]
     first_screen = report.read_text(encoding="utf-8").split("<section")[0]
     assert "Do not release: it gives too much away" in first_screen
