@@ -72,10 +72,6 @@ class Gamlss(ColumnSettings):
     def support(self) -> str:
         return "real" if self.family == "auto" else families.named(self.family).support
 
-    @property
-    def support(self) -> str:
-        return families.named(self.family).support
-
     def check(self, X: pd.DataFrame) -> None:
         """Refuses formulas that do not suit the predictors, at little cost."""
         for formula in self.formulas.values():

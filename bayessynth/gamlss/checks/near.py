@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.errors import BayessynthError
-from bayessynth.gamlss.checks.leave_one_out import DRAWS, leave_out
+from bayessynth.gamlss.checks.loo import DRAWS, leave_out
 from bayessynth.gamlss.checks.sample import spaced_draws
 from bayessynth.gamlss.diagnostics import MAX_PARETO_K
 from bayessynth.gamlss.families import Family

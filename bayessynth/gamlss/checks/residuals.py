@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayessynth.gamlss.checks.leave_one_out import leave_one_out
+from bayessynth.gamlss.checks.loo import leave_one_out
 from bayessynth.gamlss.checks.sample import checked_rows, effective_rows, once_per_fit
 from bayessynth.gamlss.fitted import FittedGamlss
 from bayessynth.gamlss.variables import MISSING_LEVEL, is_number

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
-from bayessynth.gamlss.checks.leave_one_out import leave_one_out
+from bayessynth.gamlss.checks.loo import leave_one_out
 from bayessynth.gamlss.checks.predictive import QUANTILES, QUARTILES, predictive_statistics
 from bayessynth.gamlss.checks.residuals import residual_shapes
 from bayessynth.gamlss.checks.sample import effective_rows

@@ -169,7 +169,8 @@ def _effect(axes: Axes, fitted: FittedGamlss, X: pd.DataFrame, parameter: str, t
         axes.vlines(places, low, high, color=colour, alpha=0.4, linewidth=min(2, 80 / len(mean)))
         axes.plot(places, mean, "o", color=colour, markersize=4 if named else 1.5, label=text)
         if named:
-            axes.set_xticks(places, [plain(name, 12) for name in names], rotation=30, ha="right")
+            slant = 30 if len(names) <= 6 else 60
+            axes.set_xticks(places, [plain(name, 12) for name in names], rotation=slant, ha="right", size=8)
             axes.set_xlim(-0.5, len(names) - 0.5)
         else:
             label(axes, "", f"{len(names):,} levels, in order of effect")

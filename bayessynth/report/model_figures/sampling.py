@@ -36,9 +36,14 @@ def chains(fitted: FittedGamlss) -> Figure | None:
     figure, axes = panels(len(slowest), 4.6, 2)
     traces, ranks = axes[: len(slowest)], axes[len(slowest) :]
     colours = COLOURS[0], COLOURS[2], COLOURS[4], COLOURS[5]
+    band = {"ecdf_pit": {"n_simulations": 200}}
     for plot, row, visuals in (
         (arviz_plots.plot_trace, traces, {"trace": {"width": 0.4, "alpha": 0.7}, "ticklabels": False}),
-        (partial(arviz_plots.plot_rank, method="envelope", thin=True), ranks, {"remove_axis": False}),
+        (
+            partial(arviz_plots.plot_rank, method="envelope", thin=True, stats=band),
+            ranks,
+            {"remove_axis": False},
+        ),
     ):
         look = {"aes": {"color": ["chain"]}, "color": colours * len(posterior["chain"])}
         _on_axes(plot, tree, dict(zip(slowest, row, strict=True)), look, {"title": False, **visuals})
