@@ -56,10 +56,8 @@ class Results:
         rows: dict[tuple[str, ...], dict[str, str]] = {}
         for *arm, measure, mean, mcse, _ in self.summary.to_numpy():
             if measure in measures:
-                error = "" if pd.isna(mcse) else f" ({mcse:.2g})"
-                rows.setdefault(tuple(arm), {})[measure] = (
-                    f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:.3g}"
-                ) + error
+                error = "" if pd.isna(mcse) else f" ({_figure(mcse, 2)})"
+                rows.setdefault(tuple(arm), {})[measure] = _figure(mean, 3) + error
         index = pd.MultiIndex.from_tuples(list(rows), names=ARM)
         return pd.DataFrame(list(rows.values()), index, list(measures)).dropna(axis=1, how="all").fillna("")
 
@@ -84,3 +82,7 @@ class Results:
                 f"Failed in {count} replicate{'s' * (count > 1)}: {', '.join(filter(None, arm))}: {error}"
             )
         return "\n".join(lines)
+
+
+def _figure(number: float, digits: int) -> str:
+    return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e9 else f"{number:.{digits}g}"

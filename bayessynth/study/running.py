@@ -60,7 +60,8 @@ def _store(out: Path) -> Path:
     try:
         if not store.is_dir() and out.exists() and any(out.iterdir()):
             raise BayessynthError(f"{out} holds other files, and no study to resume. Choose another folder.")
-        store.mkdir(parents=True, exist_ok=True)
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)  # the scores describe confidential data
+        store.mkdir(exist_ok=True)
     except OSError as error:
         raise BayessynthError(f"Cannot use the folder {out}: {error.strerror}.") from None
     return store

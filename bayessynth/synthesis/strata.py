@@ -23,6 +23,7 @@ from bayessynth.synthesis.totals import Totals
 from bayessynth.table import match_columns
 
 SMALLEST_STRATUM = 200  # records; fewer would leave the tails and the calibration little to stand on
+FEWEST_VALUES = 50  # in each synthesised column
 POOLED = "(small strata)"
 
 log = logging.getLogger("bayessynth")
@@ -117,12 +118,8 @@ def fit_strata(
         raise BayessynthError(
             f"Some units move between strata of {', '.join(columns)}, which would split them."
         )
-    sizes = records.groupby(label_of).nunique().sort_values(kind="stable")
-    small = int((sizes < SMALLEST_STRATUM).sum())
-    if small and sizes.iloc[:small].sum() < SMALLEST_STRATUM:
-        small += 1  # the pool must itself be large enough
-    pooled = tuple(sizes.index[:small])
-    members = _rows_by_stratum(label_of, set(sizes.index[small:]))
+    pooled = _small(label_of, records, table[list(plan.methods)].notna().reset_index(drop=True))
+    members = _rows_by_stratum(label_of, set(label_of) - set(pooled))
     no_totals = replace(totals, benchmarks=(), notes=())
     released = table[plan.released]
     jobs = {
@@ -141,9 +138,7 @@ def fit_strata(
     shared = plan.notes()
     notes = [f"Fitted in {len(strata):,} strata by {', '.join(columns)}.", *shared, *totals.notes]
     if pooled:
-        notes.append(
-            f"{len(pooled):,} strata share one fit, so that each fit has {SMALLEST_STRATUM} records."
-        )
+        notes.append(f"{len(pooled):,} strata share one fit, as some have too few records or values.")
     notes += [
         f"[{label}] {note}" for label, each in strata.items() for note in each.notes if note not in shared
     ]
@@ -159,6 +154,17 @@ def fit_strata(
         "table": table.reset_index(drop=True),
     }
     return Strata(**whole, by=columns, strata=strata, pooled=pooled)
+
+
+def _small(label_of: pd.Series, records: pd.Series, present: pd.DataFrame) -> tuple[str, ...]:
+    """The strata too small to fit alone, and as many of the next smallest as their pool needs."""
+    sizes = records.groupby(label_of).nunique()
+    # Counts as shares of what a fit needs.
+    enough = np.c_[sizes / SMALLEST_STRATUM, present.groupby(label_of).sum() / FEWEST_VALUES]
+    alone = enough.min(axis=1) >= 1
+    order = np.lexsort((sizes, alone))
+    short = int((enough[order].cumsum(axis=0).min(axis=1) < 1).sum())
+    return () if alone.all() else tuple(sizes.index[order[: max((~alone).sum(), short + 1)]])
 
 
 def _labels(table: pd.DataFrame, by: tuple[str, ...]) -> pd.Series:

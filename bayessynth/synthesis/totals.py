@@ -39,6 +39,7 @@ class Benchmark:
 @dataclass(frozen=True)
 class Totals:
     benchmarks: tuple[Benchmark, ...]
+    rows: int
     weights: str | None
     rulebook: Rulebook
     notes: tuple[str, ...]
@@ -89,9 +90,11 @@ class Totals:
                 f"{len(safe):,} cells. A cell stays synthetic if it has under {MIN_CONTRIBUTORS} "
                 f"contributors, fails the p% rule at p = {P_PERCENT}, or hides one that does."
             )
-        return cls(tuple(benchmarks), weights, rulebook, tuple(notes))
+        return cls(tuple(benchmarks), len(table), weights, rulebook, tuple(notes))
 
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if self.benchmarks and len(frame) != self.rows:
+            raise BayessynthError(f"Exact totals are those of {self.rows:,} rows, so leave out rows=.")
         held: list[str] = []
         for benchmark in self.benchmarks:
             held.append(benchmark.column)

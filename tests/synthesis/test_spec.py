@@ -82,8 +82,8 @@ def test_the_papers_specs_give_the_papers_settings(firms):
 
 
 def test_a_spec_says_everything_that_fit_takes(firms):
-    arguments = Spec().fit_arguments(firms, target=["revenue"])
-    assert {*arguments, "table", "seed"} == set(inspect.signature(bs.fit).parameters)
+    arguments = Spec(by="activity").fit_arguments(firms, target=["revenue"])
+    assert {*arguments, "table", "seed", "executor"} == set(inspect.signature(bs.fit).parameters)
     assert arguments["methods"] == {"revenue": bs.Gamlss()}
 
 

@@ -49,7 +49,7 @@ def test_a_dominated_cell_is_not_published_nor_left_to_subtraction():
     real.loc[real.index[real.g == "mid"][0], "a"] = 4 * real.a[real.g == "mid"].sum()
     assert exact_cells(real, build(real, {"a": ["g"]}).apply(firms(2).query("g != 'few'")), "a") == {"big"}
     real.loc[real.index[real.g == "mid"][0], "a"] = 1e9
-    assert not exact_cells(real, build(real, {"a": ["g"]}).apply(firms(2)), "a")
+    assert not len(build(real, {"a": ["g"]}).benchmarks[0].totals)
 
 
 def test_a_firms_months_count_as_one_contributor():
@@ -122,3 +122,8 @@ def test_mistakes_are_named(totals, message):
 def test_a_total_that_the_rules_forbid_is_an_error():
     with pytest.raises(BayessynthError, match="cannot reach"):
         build(firms(1), {"a": []}, ["a <= 10"]).apply(firms(2).assign(a=5.0))
+
+
+def test_a_copy_of_another_size_is_not_forced_to_the_real_totals():
+    with pytest.raises(BayessynthError, match="rows="):
+        build(firms(1), {"a": []}).apply(firms(2).head(100))
