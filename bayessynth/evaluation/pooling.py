@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.errors import BayessynthError, unknown
+from bayessynth.evaluation.utility import deviation
 
-RULES = ("partial", "full", "proper", "sample")
+RULES = ("protected", "partial", "full", "proper", "sample")
 
 
 def pool(
     estimates: Iterable[Any],
     variances: Iterable[Any] | None = None,
     *,
-    rule: str = "partial",
+    rule: str = "protected",
     n: int | None = None,
     k: int | None = None,
     level: float = 0.95,
@@ -25,14 +26,20 @@ def pool(
     estimates   for each copy a statsmodels result, or a number, array, dict or Series
     variances   likewise, the squared standard errors; not needed with statsmodels results
     rule        with v the mean variance and b the variance of the estimates between copies:
-                "partial"  v k/n + b/m, for a release with kept columns; needs two copies
-                "full"     v (k/n + 1/m), for full synthesis or a single copy
-                "proper"   v (k/n + (1 + k/n)/m), for full synthesis from raw posterior draws
-                "sample"   v k/n, what the original sample would have given
+                "protected"  (v + s) k/n + b/m, where s is the standard deviation of the variances;
+                             for our default releases with kept columns
+                "partial"    v k/n + b/m, Reiter's rule, for other releases with kept columns
+                "full"       v (k/n + 1/m), for full synthesis or a single copy
+                "proper"     v (k/n + (1 + k/n)/m), for full synthesis from raw posterior draws
+                "sample"     v k/n, what the original sample would have given
     n, k        the rows of the original and of a copy, if they differ
     """
     q, v = _tables(estimates, variances)
-    return _intervals(q, v.mean() * _size_ratio(n, k), _size_ratio(n, k), rule, level)
+    ratio = _size_ratio(n, k)
+    # Protected copies hold their totals steady, so b misses the doubt about the largest values. That
+    # doubt shows in the variances, which move between copies when a few large values drive them.
+    sampling = v.mean() + deviation(v) if rule == "protected" else v.mean()
+    return _intervals(q, sampling * ratio, ratio, rule, level)
 
 
 def interval_overlap(
@@ -120,10 +127,11 @@ def _intervals(q: pd.DataFrame, sampling: pd.Series, ratio: float, rule: str, le
         raise unknown("combining rule", rule, RULES)
     if not 0 < level < 1:
         raise BayessynthError(f"level is a probability such as 0.95, not {level!r}.")
-    if rule == "partial" and m < 2:
-        raise BayessynthError('The partial rule needs two or more copies. For one copy, use rule="full".')
+    between = rule in ("protected", "partial")
+    if between and m < 2:
+        raise BayessynthError(f'The {rule} rule needs two or more copies. For one copy, use rule="full".')
     df = pd.Series(np.inf, q.columns)
-    if rule == "partial":
+    if between:
         added = q.var() / m
         df = ((m - 1) * (1 + sampling / added) ** 2).fillna(np.inf)  # Reiter (2003)
     else:

@@ -51,8 +51,8 @@ def model_verdicts(found: list[Review]) -> list[Verdict]:
         elif failed:
             status = REVIEW
             summary = (
-                f"The fit has converged, but {len(failed)} of {len(review.checks)} checks find something that "
-                f"the model misses: {listed(failed)}. Diagnostics, below, says what to try."
+                f"The fit has converged, but {len(failed)} of {len(review.checks)} checks find something "
+                f"that the model misses: {listed(failed)}. Diagnostics, below, says what to try."
             )
         else:
             status, summary = PASS, f"The fit has converged and passes all {len(review.checks)} checks."

@@ -7,9 +7,13 @@ import bayessynth as bs
 
 
 def test_the_partial_rule_by_hand():
-    pooled = bs.pool([1.0, 2.0, 3.0], [0.5, 1.0, 1.5]).iloc[0]
+    pooled = bs.pool([1.0, 2.0, 3.0], [0.5, 1.0, 1.5], rule="partial").iloc[0]
     assert (pooled.estimate, pooled.se**2, pooled.df) == pytest.approx((2, 1 + 1 / 3, 32))
     assert (pooled.low, pooled.high) == pytest.approx(stats.t.interval(0.95, 32, 2, pooled.se))
+
+
+def test_the_protected_rule_adds_the_spread_of_the_variances():
+    assert bs.pool([1.0, 2.0, 3.0], [0.5, 1.0, 1.5]).se.item() ** 2 == pytest.approx(1 + 0.5 + 1 / 3)
 
 
 def test_terms_are_matched_by_name():

@@ -179,7 +179,7 @@ def test_pooling_straight_from_statsmodels():
     real, *fits = (
         smf.ols("np.log(revenue) ~ np.log(employees)", frame).fit() for frame in frames("partial_m3")
     )
-    pooled = bs.pool(fits)
+    pooled = bs.pool(fits, rule="partial")
     assert list(pooled.index) == ["Intercept", "np.log(employees)"]
     assert list(pooled.se) == pytest.approx([each["se"] for each in entry["summary_population_inference"]])
     assert list(interval_overlap(real, fits).overlap) == pytest.approx(
