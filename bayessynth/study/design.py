@@ -75,7 +75,7 @@ class Run:
 
     labels: dict[str, str | int]
     case: Case
-    method: Method | Tool
+    method: Method | Tool | None
     m: int
     seed: int
 
@@ -118,12 +118,14 @@ class Run:
 class Study:
     """Every table with every method, at every setting in `vary`, `replicates` times over.
 
+    A method of None stands for the defaults: a GAMLSS for amounts and CART for the rest.
+
     vary  for a method's name, the values to try of its settings, as {"CART": {"min_leaf": [5, 30]}}
     m     the copies of each fit, over which its scores are averaged
     """
 
     tables: Mapping[str, Case]
-    methods: Mapping[str, Method | Tool]
+    methods: Mapping[str, Method | Tool | None]
     vary: Mapping[str, Mapping[str, Sequence[Any]]] = field(default_factory=dict)
     replicates: int = 5
     m: int = 5
@@ -144,14 +146,14 @@ class Study:
             except BayessynthError as error:
                 raise BayessynthError(f"tables.{name}: {error}") from None
         for name, method in self.methods.items():
-            if isinstance(method, type) or not isinstance(method, Method | Tool):
+            if isinstance(method, type) or not isinstance(method, Method | Tool | None):
                 raise BayessynthError(f"methods.{name} must be settings such as Cart(), not {method!r}.")
         for name in self.vary:
             if name not in self.methods:
                 raise unknown("method in vary", name, self.methods)
             self._settings(name)
 
-    def _settings(self, name: str) -> dict[str, Method | Tool]:
+    def _settings(self, name: str) -> dict[str, Method | Tool | None]:
         method: Any = self.methods[name]
         grid = self.vary.get(name, {})
         for key, values in grid.items():

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bayessynth.errors import BayessynthError
+from bayessynth.method import Method
 from bayessynth.study.design import Case, Study
 from bayessynth.synthesis.spec import METHODS, Names, Section, Spec, check_settings
 from bayessynth.table import example_firms
@@ -28,8 +29,11 @@ def read_study(path: str | PathLike[str]) -> Study:
     """The study in a file. Its tables' paths are relative to that file."""
     file = _StudyFile.from_file(path)
     try:
-        methods, vary = {}, {}
+        methods: dict[str, Method | None] = dict.fromkeys(file.methods)
+        vary = {}
         for name, entry in file.methods.items():
+            if not entry:  # the defaults
+                continue
             settings = dict(entry)
             grid = vary[name] = settings.pop("vary", {})
             if "method" not in settings:

@@ -85,4 +85,4 @@ class Results:
 
 
 def _figure(number: float, digits: int) -> str:
-    return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e9 else f"{number:.{digits}g}"
+    return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e9 else f"{round(number, 12):.{digits}g}"

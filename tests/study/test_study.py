@@ -203,6 +203,11 @@ def test_a_file_gives_the_same_study(study, results, tmp_path):
     pd.testing.assert_frame_equal(run(from_text(FILE, study, tmp_path)).scores, results.scores)
 
 
+def test_an_empty_entry_means_the_defaults_by_kind(study, tmp_path):
+    first = next(from_text(FILE.replace('smooth]\nmethod = "cart"', "defaults]"), study, tmp_path).runs())
+    assert first.case.arguments(first.method)["methods"] == {"revenue": bs.Gamlss()}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
