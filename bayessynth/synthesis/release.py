@@ -18,6 +18,17 @@ NOTE = "README.txt"
 _HEADING = "SYNTHETIC DATA"
 _COPY = re.compile(r"synthetic_(\d+)\.\w+")
 _LITTER = (DRAFT_PREFIX, ".DS_Store", "Thumbs.db", "desktop.ini")
+_RULES = {
+    "protected": ("protected partial synthesis", "(v + s) k/n + b/m"),
+    "partial": ("partial synthesis", "v k/n + b/m"),
+    "full": ("full synthesis or a single copy", "v (k/n + 1/m)"),
+    "proper": ("proper full synthesis", "v (k/n + (1 + k/n)/m)"),
+}
+_SYMBOLS = {
+    "v": "the mean of the copies' squared standard errors",
+    "s": "the standard deviation of those squared errors",
+    "b": "the variance of the estimates between copies",
+}
 
 
 def write_release(
@@ -133,21 +144,17 @@ def public_note(fitted: Synthesizer, names: Sequence[str], rows: int) -> str:
 
 def _how_to_combine(fitted: Synthesizer, m: int, rows: int) -> list[str]:
     if fitted.partial and m > 1:
-        rule, name, variance = "partial", "partial synthesis", "v k/n + b/m"
-    elif fitted.raw and fitted.gamlss and not fitted.partial:
-        rule, name, variance = "proper", "proper full synthesis", "v (k/n + (1 + k/n)/m)"
+        rule = "partial" if fitted.raw else "protected"
     else:
-        rule, name, variance = (
-            "full",
-            "a single copy" if fitted.partial else "full synthesis",
-            "v (k/n + 1/m)",
-        )
-    between = ", b is the variance of the estimates between copies" * (rule == "partial")
+        rule = "proper" if fitted.raw and fitted.gamlss and not fitted.partial else "full"
+    name, variance = _RULES[rule]
+    symbols = "".join(
+        f"{letter} is {meaning}, " for letter, meaning in _SYMBOLS.items() if letter in variance
+    )
     return [
         "Analyse each copy on its own; do not stack them. Report the mean of the copies' estimates. "
         f"Its variance follows the combining rule for {name}:",
         f"    T = {variance}",
-        f"where v is the mean of the squared standard errors{between}, m = {m}, k = {rows} and "
-        f"n = {fitted.rows}. In Python:",
+        f"where {symbols}m = {m}, k = {rows} and n = {fitted.rows}. In Python:",
         f'    bayessynth.pool(estimates, variances, rule="{rule}", n={fitted.rows}, k={rows})',
     ]

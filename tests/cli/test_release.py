@@ -29,7 +29,7 @@ def test_a_release_is_the_copies_and_a_note(firms, run):
     assert "code        activity" in printed.err
     note = Path("release/README.txt").read_text()
     assert "These data are synthetic" in note
-    assert 'rule="partial", n=400, k=400' in note
+    assert 'rule="protected", n=400, k=400' in note
 
 
 def test_full_synthesis_names_its_own_rule(firms, run):
