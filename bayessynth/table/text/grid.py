@@ -33,9 +33,9 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     used = set().union(*(filled[number] for number in written if len(rows[number]) == width))
     needed = used - {0} or used  # R and pandas leave their index unnamed
     header = next((number for number in written if filled[number] >= needed), written[-1])
-    if _numbers(rows[header]):
+    if _numbers(rows[header]) or not any(map(_numbers, rows[header:])):
         # Names with a gap are still the header, and are refused for the gap.
-        above = [n for n in written if n < header and 2 * len(filled[n]) >= len(used)]
+        above = [n for n in written if n < header and 2 * len(filled[n]) > len(used)]
         header = next((n for n in reversed(above) if not _numbers(rows[n])), header)
     if 4 * sum(not _PERIOD.fullmatch(cell) for cell in _numbers(rows[header])) >= len(used):
         raise BayessynthError(f"Row {header + 1} holds values, but the table must start with column names.")

@@ -1,4 +1,4 @@
-"""Numbers as offices write them: 1,234.5 and 1 234,5, (12) and 12-, with or without a currency."""
+"""Numbers as offices write them: 1,234.5 and 1 234,5, (12) and 12-, with or without € or %."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ OTHER_MARK = {".": ",", ",": "."}
 
 _SAMPLE = 1000
 _SPACES = " \u00a0\u202f\u2009'’"
-_CURRENCY = r"[€$£]|EUR|Eur|eur|USD|GBP"
+_UNIT = r"[€$£%]|EUR|Eur|eur|USD|GBP"
 
 
 def _pattern(mark: str) -> str:
@@ -89,10 +89,10 @@ def _cast(digits: pd.Series, mark: str | None) -> pd.Series:
 
 
 def _undress(cells: pd.Series) -> pd.Series:
-    """Without the column's one currency, and with every minus sign plain and in front."""
-    priced = cells[cells.str.contains(_CURRENCY)]
-    if len(priced) and priced.str.replace(f".*?({_CURRENCY}).*", r"\1", regex=True).nunique() == 1:
-        cells = cells.str.replace(f"[{_SPACES}]*({_CURRENCY})[{_SPACES}]*", "", regex=True)
+    """Without the column's one unit, and with every minus sign plain and in front."""
+    priced = cells[cells.str.contains(_UNIT)]
+    if len(priced) and priced.str.replace(f".*?({_UNIT}).*", r"\1", regex=True).nunique() == 1:
+        cells = cells.str.replace(f"[{_SPACES}]*({_UNIT})[{_SPACES}]*", "", regex=True)
     cells = cells.str.replace("^[−–]", "-", regex=True)
     return cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)
 

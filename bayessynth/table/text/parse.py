@@ -39,6 +39,8 @@ def parse_columns(
             scanned = Numerals.scan(cells)
             if kind or 2 * scanned.fits.sum() >= len(cells):
                 numerals[name] = scanned
+            elif _spoilt_amounts(cells):
+                raise _word_error(cells, cells.index[~scanned.fits], None)
 
     # Columns that could be dotted codes, such as 62.01, do not vouch for the decimal point.
     shown = {
@@ -67,6 +69,12 @@ def _may_be_numbers(cells: pd.Series) -> bool:
     if 2 * cells.iloc[:: len(cells) // 1000 + 1].str.contains("[0-9]").mean() < 0.8:
         return False
     return named_as(cells.name) is Kind.AMOUNT or not cells.str.match("0[0-9]").any()
+
+
+def _spoilt_amounts(cells: pd.Series) -> bool:
+    """Sums of money in a spelling that is not understood, which would pass for an identifier."""
+    money = named_as(cells.name) is Kind.AMOUNT and kind_of(cells) is Kind.IDENTIFIER
+    return money and bool(cells.str.match("[^A-Za-z]*[0-9]").mean() > 0.5)
 
 
 def _are_labels(cells: pd.Series, values: pd.Series, foreign: bool) -> bool:
