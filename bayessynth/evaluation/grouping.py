@@ -68,11 +68,14 @@ def _checked_breaks(name: str, groups: Sequence[float]) -> Floats:
 
 def cell_numbers(columns: Iterable[Floats | Ints], rows: int) -> Ints:
     """A number from 0 for each distinct row of the columns. Missing matches missing."""
-    cells = np.zeros(rows, np.intp)
+    cells, size = np.zeros(rows, np.intp), 1
     for values in columns:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        cells = pd.factorize(cells * len(distinct) + codes)[0]
-    return cells
+        cells, size = cells * len(distinct) + codes, size * len(distinct)
+        if size > rows:  # renumbered only when the product of the columns' sizes could overflow
+            cells, occupied = pd.factorize(cells)
+            size = len(occupied)
+    return np.asarray((np.cumsum(np.bincount(cells, minlength=size) > 0) - 1)[cells])
 
 
 def shared_cells(

@@ -239,7 +239,7 @@ class Evaluation:
                 raise BayessynthError(f"That is {count:,} tables, over {MAX_TABLES:,}. Name fewer columns.")
             groupings = self.setting.table_groupings(names, groups)
             rows = {
-                (":".join(each), number): table_utility(self.setting.real, copy, each, groupings)
+                (":".join(map(str, each)), number): table_utility(self.setting.real, copy, each, groupings)
                 for each in combinations(names, ways)
                 for number, copy in enumerate(release.copies, 1)
             }

@@ -77,7 +77,10 @@ def _page(result: Evaluation | None, fits: Mapping[str, Synthesizer], source: st
 def _provenance(result: Evaluation | None, fits: Mapping[str, Synthesizer], source: str) -> Section:
     facts = [("Written", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"), ("Data", source)]
     if result:
-        facts += [("Real records", f"{len(result.setting.real):,}"), ("Keys", ", ".join(result.setting.keys))]
+        facts += [
+            ("Real records", f"{len(result.setting.real):,}"),
+            ("Keys", listed(result.setting.keys, 50)),
+        ]
         for name, release in result.releases.items():
             kept = f"{len(release.kept)} columns unchanged" if release.aligned else "fully synthetic"
             facts.append((name, f"m = {len(release.copies)}, {len(release.copies[0]):,} rows, {kept}"))
