@@ -1,5 +1,7 @@
 """The rulebook under a careless synthesiser, which draws each column with no regard for the rest."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayessynth import BayessynthError
-from bayessynth.rules import Rulebook
+from bayessynth.rules import Rulebook, parse_rules
 
 N = 200
 
@@ -292,3 +294,42 @@ def test_given_rows_that_leave_no_room_are_refused():
     book = Rulebook.build(["0 <= a <= cap"], parts("a").eval("cap = a + 1"), ["a"], ["cap"])
     with pytest.raises(BayessynthError, match="row 2, given its kept 'cap'"):
         book.enforce(pd.DataFrame({"cap": [5.0, -1.0], "a": 1.0}), "a", lambda rows: np.ones(rows.sum()))
+
+
+FORMS = [
+    "{} = {} + {}",
+    "{} = 2 * {} - {}",
+    "{} + {} > {} + {k}",
+    "{} <= {}",
+    "{} < {k}",
+    "{} >= {k}",
+    "{} = {k}",
+]
+FORMS += ["{} != {k}", "{} in [1, {k}]", "{} is not missing", 'g = "x"', 'g in ["x", "y"]']
+STATEMENTS = st.builds(
+    lambda form, names, k: form.format(*names, k=k),
+    st.sampled_from(FORMS),
+    st.permutations("abc"),
+    st.integers(0, 5),
+)
+SKIP_RULES = st.builds("if {} then {}".format, STATEMENTS, STATEMENTS | st.just("a is missing"))
+EVERY_ROW = pd.DataFrame(product(*[np.arange(-4.0, 11)] * 3, "xyz"), columns=list("abcg"))
+
+
+@settings(derandomize=True, max_examples=120, deadline=None)
+@given(
+    st.lists(STATEMENTS | SKIP_RULES, min_size=1, max_size=5), st.sampled_from(["", "a", "g"]), st.booleans()
+)
+def test_any_rules_are_met_or_refused_in_advance_and_never_called_contradictory_wrongly(rules, keep, gaps):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 8, (12, 3)) * 1.0, columns=list("abc"))
+    table = table.mask(rng.random(table.shape) < 0.15 * gaps).assign(g=list("xyz") * 4)
+    try:
+        Rulebook.build(rules, table, [name for name in table if name != keep], list(keep))
+    except BayessynthError as error:
+        contradiction = "cannot hold together" in str(error)
+    else:
+        contradiction = False
+        synthesise(table, rules, keep)
+    if contradiction:
+        assert np.any([rule.broken(EVERY_ROW) for rule in parse_rules(rules, table)], axis=0).all()
