@@ -1,5 +1,6 @@
 """Formulas for the parameters that the user leaves open."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ WELL_FILLED = 30  # records in every level of a factor that is not pooled
 MOST_FIXED_LEVELS = 8
 MOST_LEVELS = 2500  # of all group terms of mu together
 ROWS_PER_SMOOTH = 100
+ALWAYS_IN_MU, ALWAYS_IN_SIGMA = 10, 3  # predictors; further ones have to earn their place
 RANKING_ROWS = 20_000
 
 
@@ -33,8 +35,9 @@ def automatic_formulas(scores: Floats, X: pd.DataFrame) -> dict[str, str]:
     rows = len(scores)
     candidates = [c for name in X.columns if (c := _candidate(Variable(str(name)), X))]
     normal_scores = special.ndtri(pd.Series(scores).rank().to_numpy() / (rows + 1))
-    location, residuals = _rank(candidates, normal_scores, most=min(40, max(2, rows // 10)))
-    scale, _ = _rank(location, np.abs(residuals), most=min(6, max(1, rows // 50)))
+    kept = X.attrs.get("kept", ())
+    location, residuals = _rank(candidates, normal_scores, min(30, max(2, rows // 10)), ALWAYS_IN_MU, kept)
+    scale, _ = _rank(location, np.abs(residuals), min(6, max(1, rows // 50)), ALWAYS_IN_SIGMA)
     shape = sorted(location, key=lambda candidate: (candidate.levels > 0, not candidate.curved))[:1]
     smooths = rows // ROWS_PER_SMOOTH
     return {
@@ -75,21 +78,30 @@ def _both_filled(count: int, total: int) -> int:
     return int(min(count, total - count) >= FEWEST_RECORDS)
 
 
-def _rank(candidates: list[_Candidate], target: Floats, most: int) -> tuple[list[_Candidate], Floats]:
-    """Forward selection: next comes the candidate whose bins explain most of what is left."""
+def _rank(
+    candidates: list[_Candidate], target: Floats, most: int, always: int, kept: Collection[str] = ()
+) -> tuple[list[_Candidate], Floats]:
+    """Forward selection: next comes the candidate whose bins explain most of what is left.
+
+    After the first `always`, one that explains no more than chance stays only if its column is kept.
+    """
     rows = slice(None, None, len(target) // RANKING_ROWS + 1)
     left, ranked, residuals = list(candidates), list[_Candidate](), target - target.mean()
 
-    def explained(candidate: _Candidate) -> float:
+    def evidence(candidate: _Candidate) -> tuple[float, float]:
+        """The chi-square beyond its expectation, and its standard deviation by chance."""
         counts, sums = np.bincount(candidate.bins[rows]), np.bincount(candidate.bins[rows], residuals[rows])
-        return float(
-            (sums**2 / np.maximum(counts, 1)).sum() - np.count_nonzero(counts) * residuals[rows].var()
-        )
+        freedom = np.count_nonzero(counts) - 1
+        chi_square = (sums**2 / counts.clip(1)).sum() / (residuals[rows].var() + 1e-12)
+        return float(chi_square - freedom), float(np.sqrt(2 * freedom))
 
     while left and len(ranked) < most:
-        best = left.pop(int(np.argmax([explained(candidate) for candidate in left])))
-        residuals = residuals - (np.bincount(best.bins, residuals) / (np.bincount(best.bins) + 2))[best.bins]
-        ranked.append(best)
+        best = left.pop(int(np.argmax([evidence(candidate)[0] for candidate in left])))
+        excess, by_chance = evidence(best)
+        if len(ranked) < always or excess > 2 * by_chance or best.variable.column in kept:
+            means = np.bincount(best.bins, residuals) / (np.bincount(best.bins) + 2)
+            residuals = residuals - means[best.bins]
+            ranked.append(best)
     return ranked, residuals
 
 

@@ -10,6 +10,7 @@ from bayessynth.method import Floats
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_PARETO_K = 0.7
+FEWEST_DRAWS = 10  # in a chain that can be judged
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The response as the likelihood sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,17 +12,35 @@ from bayessynth.gamlss.variables import coarse
 from bayessynth.method import Floats
 from bayessynth.transform import Transform
 
-RESOLUTION = 1e-3  # in spreads of the response
+RESOLUTIONS = (0.001, 0.02, 0.08, 0.25)  # in spreads of the response; a fit takes the finest that it can
 
 
 @dataclass(frozen=True)
 class Observations:
-    """The real data of a fit. `scores` is y on the modelling scale, with its ties broken."""
+    """The real data of a fit."""
 
     y: Floats
-    scores: Floats
     X: pd.DataFrame
     weights: Floats
+    transform: Transform
+    support: str
+    resolution: float = RESOLUTIONS[0]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """y on the modelling scale, with its ties broken."""
+        scores = self.transform.forward(self.y)
+        if self.support == "positive":
+            return np.exp(_blur(np.log(scores), self.resolution))
+        return scores if self.support == "count" else _blur(scores, self.resolution)
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The rough centre and spread from which the default priors take their units."""
+        scores = (
+            self.scores if self.support == "real" else np.log(self.scores + (self.support == "count") / 2)
+        )
+        return coarse(float(np.median(scores)), _spread(scores))
 
 
 def observe(
@@ -37,15 +56,10 @@ def observe(
         raise BayessynthError("Weights are one finite number for each row, none negative and not all zero.")
     if transform.name == "log" and (count := (values <= 0).sum()):
         raise BayessynthError(f'{y.name!r} has {count} values without a logarithm: use transform="asinh".')
-    scores = transform.forward(values)
-    if count := (~family.supports(scores)).sum():
+    if count := (~family.supports(values)).sum():
         needed = "whole numbers from zero up" if family.support == "count" else "positive values"
         raise BayessynthError(f"{family.__name__} needs {needed}, and {y.name!r} has {count} others.")
-    if family.support == "real":
-        scores = _blur(scores)
-    elif family.support == "positive":
-        scores = np.exp(_blur(np.log(scores)))
-    return Observations(values, scores, X, weights / weights.mean())
+    return Observations(values, X, weights / weights.mean(), transform, family.support)
 
 
 def amounts(y: pd.Series) -> Floats:
@@ -57,24 +71,17 @@ def amounts(y: pd.Series) -> Floats:
     return values
 
 
-def rough_size(scores: Floats, family: type[Family]) -> tuple[float, float]:
-    """The centre and spread from which the default priors take their units."""
-    if family.support != "real":
-        scores = np.log(scores + 0.5 * (family.support == "count"))
-    return coarse(float(np.median(scores)), _spread(scores))
-
-
 def _spread(scores: Floats) -> float:
     """The standard deviation of a normal sample, and not swayed by the tails of any other."""
     return float(np.ptp(np.quantile(scores, [0.1, 0.9])) / 2.56 or scores.std() or 1.0)
 
 
-def _blur(scores: Floats) -> Floats:
-    """Spreads each tie by a width that grows with its share of the rows, and all values by RESOLUTION.
+def _blur(scores: Floats, resolution: float) -> Floats:
+    """Spreads each tie by a width that grows with its share of the rows, and all values by `resolution`.
 
     A density can pile up without limit on tied values, or on an exact function of a predictor, and
     then there is no posterior to sample. The noise is the same on every call.
     """
     _, tie, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    width = _spread(scores) * np.maximum((counts[tie] - 1) / len(scores), RESOLUTION)
+    width = _spread(scores) * np.maximum((counts[tie] - 1) / len(scores), resolution)
     return scores + width * np.random.default_rng(7919).standard_normal(len(scores))

@@ -17,6 +17,7 @@ from bayessynth.gamlss.inference.likelihood import Likelihood
 from bayessynth.method import Floats
 
 SCALE_GRID = np.geomspace(1e-6, 30, 1500)  # cell edges, in units of a scale's prior
+_MIDPOINTS = (SCALE_GRID[1:] + SCALE_GRID[:-1]) / 2
 PAIRS = 8  # of opposite points over which a step is averaged
 STEPS = 60
 
@@ -30,54 +31,46 @@ class Approximation:
     sd: Floats
     scales: Floats
     scale_masses: Floats
+    settled: bool  # whether the steps ended near the top
 
 
 def approximate(likelihood: Likelihood, design: Design, rng: np.random.Generator) -> Approximation:
-    mean, scales = design.prior_mean, design.prior_sd[design.fixed :] / 4
+    mean, scale_priors = design.prior_mean, design.prior_sd[design.fixed :]
+    scales, found = scale_priors / 4, None
     noise = rng.standard_normal((PAIRS, design.size))
-    noise /= np.sqrt((noise**2).mean(axis=0))
-    offsets, blend, averaging = np.zeros((1, design.size)), 1.0, False
-    found = None
+    noise = np.vstack([noise, -noise]) / np.sqrt((noise**2).mean(axis=0))
+    offsets, blend = np.zeros((1, design.size)), 1.0
     for _ in range(STEPS):
         prior_precision = design.coefficient_sd(scales) ** -2
         value, gradient, information = likelihood.quadratic(mean + offsets, blend)
         root = _root(information + np.diag(prior_precision))
         if root is None or not np.isfinite(value):
-            offsets, blend = offsets / (2 if blend == 1 else 1), min(1.0, 4 * blend + 0.1)
+            offsets, blend = offsets / (2 if blend == 1 else 1), min(1.0, 3 * blend + 0.1)
             continue
         inverse = linalg.lapack.dtrtri(root)[0]  # covariance = inverse.T @ inverse
         whitened = inverse @ (gradient - prior_precision * (mean - design.prior_mean))
-        step, gain = whitened @ inverse, whitened @ whitened
-        length = _step_length(likelihood, design, prior_precision, mean, offsets, step, value, gain)
+        step, gain = whitened @ inverse, float(whitened @ whitened)
+        length = _step_length(likelihood, design, prior_precision, mean, offsets, step, value)
         mean = mean + length * step
+        blend = blend / 2 if length >= 1 or gain < 1 else min(1.0, 2 * blend + 0.05)
         masses = _scale_masses(design, mean, inverse, scales)
-        found = Approximation(mean, root, np.sqrt((inverse**2).sum(axis=0)), scales, masses)
-        blend = blend / 3 if length == 1 else min(1.0, 2 * blend + 0.05) if gain > 1 else blend / 3
-        near = gain < design.size
-        change = np.log(masses @ _MIDPOINTS * design.prior_sd[design.fixed :] / scales).clip(-1, 1) * (
-            near or averaging
-        )
+        found = Approximation(mean, root, np.sqrt((inverse**2).sum(axis=0)), scales, masses, gain < 5)
+        change = np.log(masses @ _MIDPOINTS * scale_priors / scales).clip(-1, 1)
         DEBUG and print(
-            _, averaging, f"{value:.1f} gain {gain:.2f} len {length} blend {blend:.3f}", scales.round(3)
+            _, len(offsets), f"{value:.1f} gain {gain:.2f} len {length} blend {blend:.3f}", scales.round(3)
         )
-        if averaging and gain < 0.3 and blend < 0.02 and np.abs(change).max(initial=0) < 0.05:
+        if len(offsets) > 1 and gain < 0.3 and blend < 0.01 and np.abs(change).max(initial=0) < 0.05:
             break
-        scales = scales * np.exp(0.8 * change)
-        averaging = averaging or near
-        if averaging:
-            half = noise @ inverse
-            offsets = (
-                np.vstack([half, -half]) if len(offsets) == 1 else (offsets + np.vstack([half, -half])) / 2
-            )
+        if len(offsets) > 1 or gain < design.size:  # near enough to the mode
+            scales = scales * np.exp(0.8 * change)
+            offsets = noise @ inverse if len(offsets) == 1 else (offsets + noise @ inverse) / 2
+            blend = blend / 3 if gain < 3 else blend
     if found is None:
-        raise BayessynthError(
-            "The likelihood is not finite at the priors' centre: try another family or transform."
-        )
+        raise BayessynthError("The likelihood is not finite at the priors' centre: try another family.")
     return found
 
 
 DEBUG = False
-_MIDPOINTS = (SCALE_GRID[1:] + SCALE_GRID[:-1]) / 2
 
 
 def _root(precision: Floats) -> Floats | None:
@@ -94,21 +87,23 @@ def _step_length(
     offsets: Floats,
     step: Floats,
     value: float,
-    gain: float,
 ) -> float:
-    """Halves the step until it brings a fair share of the promised gain."""
+    """Halves the step until it climbs, or doubles it for as long as it climbs higher."""
 
     def log_prior(point: Floats) -> float:
         return float(-prior_precision @ (point - design.prior_mean) ** 2 / 2)
 
-    for length in 0.5 ** np.arange(20):
-        point = mean + length * step
-        if (
-            likelihood.value(point + offsets) + log_prior(point)
-            >= value + log_prior(mean) + 0.1 * length * gain
-        ):
-            return float(length)
-    return 0.0
+    def height(length: float) -> float:
+        return likelihood.value(mean + length * step + offsets) + log_prior(mean + length * step)
+
+    length, start = 1.0, value + log_prior(mean)
+    while not (reached := height(length)) >= start:
+        length /= 2
+        if length < 1e-6:
+            return 0.0
+    while 1 <= length < 16 and reached > start + 1 and (further := height(2 * length)) > reached:
+        length, reached = 2 * length, further
+    return length
 
 
 def _scale_masses(design: Design, mean: Floats, inverse: Floats, scales: Floats) -> Floats:

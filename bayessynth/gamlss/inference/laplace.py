@@ -7,15 +7,14 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayessynth.gamlss.diagnostics import MIN_ESS, Diagnostics
-from bayessynth.gamlss.inference.target import Target
-from bayessynth.method import Floats
+from bayessynth.gamlss.inference.target import Result, Target
 
 BATCH = 1000
 MOST_PROPOSALS = 10_000  # beyond this, NUTS is no dearer
 KEPT = 2000
 
 
-def importance_sample(target: Target, budget: int, rng: np.random.Generator) -> tuple[Floats, Diagnostics]:
+def importance_sample(target: Target, budget: int, rng: np.random.Generator) -> Result:
     """Proposes until the weights pass their check, or plainly will not."""
     positions, log_ratios = np.empty((0, target.dimensions)), np.empty(0)
     most = min(MOST_PROPOSALS, 4 * budget)
@@ -37,4 +36,5 @@ def importance_sample(target: Target, budget: int, rng: np.random.Generator) -> 
             break
     # Systematic resampling repeats a draw no more often than its weight demands.
     chosen = np.searchsorted(np.cumsum(weights)[:-1], (np.arange(KEPT) + rng.random()) / KEPT)
-    return np.array([[target.draw_at(positions[index]) for index in rng.permutation(chosen)]]), verdict
+    draws = [target.draw_at(positions[index]) for index in rng.permutation(chosen)]
+    return Result(np.array([draws]), {}, verdict)

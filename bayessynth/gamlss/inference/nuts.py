@@ -11,43 +11,44 @@ from nutpie.compile_pymc import CompiledPyMCModel
 from rich.console import Console
 from rich.progress import Progress
 
-from bayessynth.gamlss.diagnostics import Diagnostics, judge_chains
-from bayessynth.gamlss.inference.target import Target
+from bayessynth.gamlss.diagnostics import FEWEST_DRAWS, judge_chains
+from bayessynth.gamlss.inference.target import Result, Target
 from bayessynth.gamlss.posterior import coordinates, standardise
 from bayessynth.method import Floats
 
 CHAINS = 4
 TUNE = 150
-FIRST_DRAWS = 700
+FIRST_DRAWS = 750
 ACCEPTANCE = (0.8, 0.9, 0.96, 0.99)  # each is tried when the one before it diverged
 STATISTICS = ("diverging", "energy", "step_size", "n_steps", "depth")
+MAX_DEPTH = 7  # a whitened posterior needs 3 or 4
+HOPELESS = 1 / 1000  # effective draws per gradient; a good run has about 1 / 20
 
 DEBUG = False
 
 
-def sample(
-    target: Target, budget: int, rng: np.random.Generator
-) -> tuple[Floats, dict[str, Any], Diagnostics]:
+def sample(target: Target, budget: int, patient: bool, rng: np.random.Generator) -> Result:
+    """Unless `patient`, it stops as soon as the chains are plainly stuck."""
     names = [name for labels in coordinates(target.design).values() for name in labels]
     positions = target.propose(CHAINS, rng)[0]
     kept: dict[str, Any] = {}
-    caution, length = 0, FIRST_DRAWS
+    spent, caution, length = 0, 0, FIRST_DRAWS
     while True:
-        length = min(length, budget)
-        budget -= length
-        run, positions = _run(target, positions, length, ACCEPTANCE[caution], rng)
+        length = min(length, budget - spent)
+        spent += length
+        run, positions = _run(target, positions, length, ACCEPTANCE[min(caution, len(ACCEPTANCE) - 1)], rng)
         kept = {name: np.concatenate([kept[name], run[name]], axis=1) for name in run} if kept else run
         verdict = judge_chains(standardise(target.design, kept["draw"]), names, int(kept["diverging"].sum()))
         DEBUG and print(verdict, run["n_steps"].mean(1), run["step_size"].mean(1))
-        if verdict.ok or budget < 10:
-            return kept.pop("draw"), kept, verdict
-        if (
-            verdict.divergences
-        ):  # these chains may have missed part of the posterior, so none of their draws stay
-            kept, caution = {}, min(caution + 1, len(ACCEPTANCE) - 1)
-        else:
-            length = kept["draw"].shape[1] * 2 // 3
+        caution += verdict.divergences > 0
+        stuck = caution >= len(ACCEPTANCE) or not verdict.min_ess >= HOPELESS * kept["n_steps"].sum()
+        if verdict.ok or budget - spent < FEWEST_DRAWS or (stuck and not patient):
+            return Result(kept.pop("draw"), kept, verdict, spent)
         logging.getLogger("bayessynth").debug("Sampling further. %s", verdict)
+        if verdict.divergences:  # such chains may have missed part of the posterior, so none of it stays
+            kept = {}
+        else:
+            length = kept["draw"].shape[1] // 2
 
 
 def _run(
@@ -70,6 +71,7 @@ def _run(
                 cores=1,
                 tune=TUNE,
                 draws=length,
+                maxdepth=MAX_DEPTH,
                 target_accept=acceptance,
                 seed=int(rng.integers(1, 2**63)),
                 store_unconstrained=True,

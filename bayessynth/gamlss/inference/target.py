@@ -6,22 +6,35 @@ linear in the earlier coefficients; both come from the Gaussian approximation. T
 standardised residual. That whitens the posterior, and as s changes it centres each coefficient just
 as far as the data inform it, so that no term has a funnel.
 
-A scale is |unit * sinh(position)|: logarithmic where it is large, and without a boundary at zero.
-The map is one to one up to that sign and its Jacobian is included, so the posterior is exact however
+A scale is unit * softplus(position), since on the log scale its upper tail is a wall at which NUTS
+diverges. The whole map is one to one and its Jacobian is included, so the posterior is exact however
 poor the approximation.
 """
 
 import ctypes
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from bayessynth.gamlss.design import Design
+from bayessynth.gamlss.diagnostics import Diagnostics
 from bayessynth.gamlss.inference.approximation import SCALE_GRID, Approximation
 from bayessynth.gamlss.inference.likelihood import Likelihood
 from bayessynth.method import Floats
 
 WEAKEST_LINK = 0.003  # in standard deviations; weaker ones are not worth their time
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a sampler makes of a target."""
+
+    draws: Floats  # (chains, draws, coefficients and scales)
+    statistics: dict[str, Any]
+    diagnostics: Diagnostics
+    spent: int = 0  # of the budget of draws in each chain
 
 
 class Target:
@@ -39,7 +52,7 @@ class Target:
         self.arrays = {
             "prior_mean": design.prior_mean,
             "scale_of": design.scale_of.astype(np.uint64),
-            "unit": approximation.scales,
+            "unit": 2 * approximation.scales,
             "precision": precision,
             "offset": (precision + prior_precision) * shift + links @ approximation.mean,
             "starts": links.indptr.astype(np.uint64),
@@ -66,7 +79,8 @@ class Target:
         log_density = -(positions[:, : self.design.size] ** 2).sum(axis=1) / 2
         for scale, masses in enumerate(self.approximation.scale_masses):
             width = self.design.prior_sd[self.design.fixed + scale]
-            edges = np.arcsinh(SCALE_GRID * width / self.approximation.scales[scale])
+            sizes = SCALE_GRID * width / self.arrays["unit"][scale]
+            edges = sizes + np.log(-np.expm1(-sizes))  # the inverse of softplus
             cells = rng.choice(len(masses), count, p=masses)
             positions[:, self.design.size + scale] = rng.uniform(edges[cells], edges[cells + 1])
             log_density += np.log(masses[cells] / np.diff(edges)[cells])

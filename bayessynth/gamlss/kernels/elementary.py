@@ -7,9 +7,7 @@ import math
 from typing import Any, Protocol
 
 import numpy as np
-from llvmlite import binding
-from numba import njit, types
-from numba.extending import get_cython_function_address
+from numba import njit
 
 
 class _Decorator(Protocol):
@@ -30,17 +28,7 @@ _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 _STIRLING_SERIES = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 _DIGAMMA_SERIES = (-691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12)
 
-# These two are rare enough to be left to the libraries.
-erfc = math.erfc
-binding.add_symbol(
-    "bayessynth_betainc", get_cython_function_address("scipy.special.cython_special", "__pyx_fuse_0betainc")
-)
-_betainc = types.ExternalFunction("bayessynth_betainc", types.float64(*[types.float64] * 3, types.intc))
-
-
-@inlined
-def betainc(a: float, b: float, x: float) -> Any:
-    return _betainc(a, b, x, 0)
+erfc = math.erfc  # rare enough to be left to the library
 
 
 @inlined

@@ -9,17 +9,6 @@ from scipy import special
 
 from bayessynth.errors import BayessynthError
 
-
-def _central_difference(function: Any, position: int) -> Callable[..., Any]:
-    def partial(value: Any, *arguments: Any) -> Any:
-        def moved(factor: float) -> Any:
-            return function(*(a * factor if i == position else a for i, a in enumerate(arguments)))
-
-        return (moved(1 + 1e-5) - moved(1 - 1e-5)) / (2e-5 * arguments[position])
-
-    return partial
-
-
 # For each primitive, its partial derivatives as functions of its value and its arguments.
 PARTIALS: dict[str, tuple[Callable[..., Any], ...]] = {
     "add": (lambda f, a, b: 1.0, lambda f, a, b: 1.0),
@@ -32,11 +21,6 @@ PARTIALS: dict[str, tuple[Callable[..., Any], ...]] = {
     "log1p": (lambda f, a: 1 / (1 + a),),
     "erfc": (lambda f, a: -2 / np.sqrt(np.pi) * np.exp(-a * a),),
     "gammaln": (lambda f, a: special.psi(a),),
-    "betainc": (
-        _central_difference(special.betainc, 0),
-        _central_difference(special.betainc, 1),
-        lambda f, a, b, x: np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - special.betaln(a, b)),
-    ),
 }
 UNDIFFERENTIATED = ("less", "less_equal", "equal", "where", "psi")
 

@@ -32,7 +32,8 @@ LAYOUT = np.dtype([(name, np.int64) for name in _COUNTS + _ROWS + _TRANSPORT])
 
 _ANY_ORDER = {"contract", "reassoc", "nsz"}  # lets sums be vectorised
 _OPTIONS = {"error_model": "numpy", "fastmath": _ANY_ORDER}
-inner = jit(no_cpython_wrapper=True, fastmath=_ANY_ORDER)
+# Inlined, or a fresh process and a cached one would run different copies and differ in the last digit.
+inner = jit(forceinline=True, no_cpython_wrapper=True, fastmath=_ANY_ORDER)
 _VECTOR, _RECORD = types.CPointer(types.float64), types.voidptr
 
 
@@ -91,10 +92,10 @@ def _add_block(
         for row in range(BLOCK):
             total += weights[row] * scores[owner, row] * columns[column, row]
         gradient[column] += total
-    for group in range(data.n_groups):
-        owner = owners[data.n_columns + group]
-        for row in range(BLOCK):
-            gradient[members[group, row]] += weights[row] * scores[owner, row]
+    group_owners = owners[data.n_columns :]
+    for row in range(BLOCK):  # rows outside, so that additions to one level need not wait for each other
+        for group in range(data.n_groups):
+            gradient[members[group, row]] += weights[row] * scores[group_owners[group], row]
     total = 0.0
     for row in range(BLOCK):
         total += weights[row] * scores[WIDTH, row]
@@ -174,11 +175,11 @@ def _transport_arrays(data: Any) -> Any:
 
 @inner
 def _transport(data: Any, position: Any, draw: Any, pull: Any, sd: Any) -> None:
-    """From the sampler's position to coefficients and signed scales: see `inference/target.py`."""
+    """From the sampler's position to coefficients and scales: see `inference/target.py`."""
     prior_mean, prior_sd, scale_of, unit, precision, starts, earlier, links = _transport_arrays(data)
     offset = carray(pointer(data.offset), data.size, np.float64)
     for scale in range(data.n_scales):
-        draw[data.size + scale] = unit[scale] * math.sinh(position[data.size + scale])
+        draw[data.size + scale] = unit[scale] * math.log1p(math.exp(position[data.size + scale]))
     scales = draw[data.size :]
     for index in range(data.size):
         prior = prior_sd[index] if index < data.fixed else scales[scale_of[index - data.fixed]]
@@ -194,8 +195,6 @@ def _expand(dimensions: int, size: int, position: Any, out: Any, record: Any) ->
     data = carray(record, 1, LAYOUT)[0]
     draw = carray(out, data.size + data.n_scales)
     _transport(data, carray(position, len(draw)), draw, np.empty(data.size), np.empty(data.size))
-    for index in range(data.size, len(draw)):
-        draw[index] = abs(draw[index])
     return 0
 
 
@@ -229,11 +228,10 @@ def _log_density(dimensions: int, position_at: Any, gradient_at: Any, out: Any, 
                 through_sd + z * z / prior - precision[index] * sd[index] * shrink
             )
     for scale in range(data.n_scales):
-        width, at = prior_sd[data.fixed + scale], position[data.size + scale]
-        total += math.log(math.cosh(at)) - (scales[scale] / width) * (scales[scale] / width) / 2
-        by_scale[scale] = (by_scale[scale] - scales[scale] / (width * width)) * unit[scale] * math.cosh(
-            at
-        ) + math.tanh(at)
+        width, logistic = prior_sd[data.fixed + scale], 1 / (1 + math.exp(-position[data.size + scale]))
+        z = scales[scale] / width
+        total += math.log(logistic) - z * z / 2
+        by_scale[scale] = (by_scale[scale] - z / width) * unit[scale] * logistic + 1 - logistic
     out[0] = total
     for index in range(len(gradient)):
         total += gradient[index]
