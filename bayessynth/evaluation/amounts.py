@@ -100,7 +100,7 @@ class Amounts:
 
         Only rare values count: how often a common one occurs is the distribution, which is published.
         """
-        ordered = np.sort(known(released))
+        ordered = np.sort(known(released[released != 0]))
         matches = count_within(ordered, self._ordered, SAME) / max(len(ordered), 1)
         return self._by_record(matches) * (self.sharing <= RARE) / self.sharing
 

@@ -42,7 +42,7 @@ def fixed(value: float, decimals: int = 2) -> str:
 def line_value(line: str, value: float) -> str:
     if line in PLAIN_NUMBERS or pd.isna(value):
         return fixed(value, 1 if line == "tables" else 4)
-    return f"{fixed(100 * value, 1)}%"
+    return f"{fixed(100 * value, 1)}%" if abs(value) < 100 else "over 10,000%"
 
 
 def rows(frame: pd.DataFrame) -> list[dict[Any, Any]]:

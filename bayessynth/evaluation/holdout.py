@@ -67,7 +67,8 @@ class Trial:
             scores = {name: each for name, each in scores.items() if name not in ("top", "near_rank")}
         if amounts := intruder.amounts:
             released = [self.setting.amounts(copy, target) for copy in copies]
-            scores["real_value"] = self.fitted.sum() * amounts.released_mass(np.concatenate(released))
+            donors = amounts.counted[self.fitted].sum()  # so that the fitted mean is a share of values
+            scores["real_value"] = donors * amounts.released_mass(np.concatenate(released))
             if self.release.aligned and not self.own_rows:
                 scores["membership"] = -np.array([amounts.error(each) for each in released]).min(axis=0)
             else:
