@@ -12,7 +12,7 @@ from bayessynth.rules.parser import parse_rules
 from bayessynth.rules.repair import Repair, assignments
 from bayessynth.rules.rule import Rule, any_fails, columns_of, is_equation
 from bayessynth.rules.sums import Total, find_totals
-from bayessynth.rules.values import Mask, Scale, Values, encode
+from bayessynth.rules.values import Mask, Scale, Values, differ, encode
 from bayessynth.table import Kind, infer_kinds
 
 
@@ -109,14 +109,17 @@ class Rulebook:
             repair = self._repair(group)
             if column not in repair.free and (repair.free or column != self.order[0]):
                 continue  # rules about kept columns alone are checked once, since given rows may break them
-            values = self._encode(frame, [name for name in columns_of(group) if name not in repair.totals])
+            drawn = self._encode(frame, [name for name in columns_of(group) if name not in repair.totals])
             if column in repair.free and column not in self.totals:
                 fresh, free = self.scales[column].encode, self.free_rows(column, frame)
-                values = repair.redraw(values, column, lambda rows: fresh(redraw(rows)), free)  # noqa: B023
+                values = repair.redraw(drawn, column, lambda rows: fresh(redraw(rows)), free)  # noqa: B023
             else:
-                values = repair.settle(values)
+                values = repair.settle(drawn)
             repair.finish(values)
-            frame = self._write(frame, {name: values[name] for name in repair.free if name not in later})
+            changed = (
+                name for name in values if name not in drawn or differ(values[name], drawn[name]).any()
+            )
+            frame = self._write(frame, {name: values[name] for name in changed if name not in later})
         return frame
 
     def settle(self, frame: pd.DataFrame, held: Collection[str]) -> tuple[pd.DataFrame, Mask]:
@@ -142,8 +145,10 @@ class Rulebook:
         frame = frame.copy(deep=False)
         for name, column in values.items():
             scale = self.scales[name]
-            new = scale.write(column, frame[name]) if name in frame else scale.decode(column)
-            frame[name] = new.set_axis(frame.index)
+            if name in frame:
+                frame[name] = scale.write(column, frame[name])
+            else:
+                frame = pd.concat([frame, scale.decode(column).set_axis(frame.index).rename(name)], axis=1)
         return frame
 
 
