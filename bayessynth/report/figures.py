@@ -59,8 +59,9 @@ def utility_risk(result: Evaluation, target: str) -> Figure:
         copies = result.part(result.copies, name, target)
         x, y = copies[_near(result, name)], copies[measure]
         trade.plot(x, y, marker, color=colour, markersize=4, alpha=0.45, markeredgewidth=0)
+        # Hollow, as the means of two methods can fall on one spot.
         trade.plot(
-            x.mean(), y.mean(), marker, color=colour, markersize=10, markeredgecolor="w", label=plain(name)
+            x.mean(), y.mean(), marker, color=colour, fillstyle="none", ms=12, mew=2, label=plain(name)
         )
     limits = pd.DataFrame(
         [result.part(result.signoff, name, target)["limit"] for name in result.releases]
