@@ -120,6 +120,10 @@ def _rehearse(table: pd.DataFrame, arguments: Mapping[str, Any], scoring: Mappin
     released = [*arguments["keep"], *arguments["methods"]]
     if absent := [name for name in (*scoring["keys"], *scoring["target"]) if name not in released]:
         raise BayessynthError(f"{absent[0]} is neither kept nor synthesised, so it cannot be scored.")
+    if scoring["keys"] == scoring["target"]:
+        raise BayessynthError(
+            "Risk is measured from what an intruder knows: keep a column, or synthesise two."
+        )
     filled = table[scoring["target"]].notna()
     few = table[(filled & (filled.cumsum() <= 50)).any(axis="columns") | (np.arange(len(table)) < 50)]
     evaluate(few, few, **{**scoring, "kinds": infer_kinds(table, scoring["kinds"])})

@@ -35,4 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains on exit
         return PIPE_CLOSED
+    except OSError as error:  # such as a full disk under a library's cache
+        console.complain(f"Error: {error}")
     return MISTAKE

@@ -76,7 +76,9 @@ def synthesize(options: Namespace) -> None:
     if spec.rows and (arguments["keep"] or spec.period):
         raise BayessynthError("--rows is for full synthesis: kept columns fix the number of rows.")
     if options.format:
-        release.check_format([*arguments["keep"], *arguments["methods"]], options.format)
+        release.check_format(
+            [*arguments["keep"], *arguments["methods"]], spec.rows or len(table), options.format
+        )
     seed = _seed(spec)
     _release(options, spec, bs.fit(table, seed=seed, **arguments), seed, None)
 
@@ -144,13 +146,16 @@ def evaluate(options: Namespace) -> int:
     return result.exit_status
 
 
-def _with_groups(spec: Spec, groups: int | None, table: pd.DataFrame, target: Any, keep: Any) -> Spec:
+def _with_groups(
+    spec: Spec, groups: int | None, table: pd.DataFrame, target: list[str] | None, keep: list[str] | None
+) -> Spec:
     """The spec, with --groups applied to each numeric column that is synthesised."""
     if groups is None:
         return spec
     drawn = spec.fit_arguments(table, target=target, keep=keep, method="gamlss")["methods"]
     numeric = {name: groups for name, method in drawn.items() if isinstance(method, bs.Gamlss)}
-    return spec.model_copy(update={"evaluation": spec.evaluation.model_copy(update={"groups": numeric})})
+    scoring = spec.evaluation.model_copy(update={"groups": (spec.evaluation.groups or {}) | numeric})
+    return spec.model_copy(update={"evaluation": scoring})
 
 
 def init(options: Namespace) -> None:

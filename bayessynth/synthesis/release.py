@@ -12,6 +12,7 @@ import pandas as pd
 from bayessynth.errors import BayessynthError
 from bayessynth.synthesis.synthesizer import Synthesizer
 from bayessynth.table import Dialect, check_writable, whole_folder, write_table
+from bayessynth.table.limits import check_sheet
 from bayessynth.table.whole import DRAFT_PREFIX, PathLike
 
 NOTE = "README.txt"
@@ -99,8 +100,10 @@ def check_confidential_file(path: Path, overwrite: bool, inputs: Iterable[Path] 
         raise BayessynthError(f"{path} exists already. Choose another name, or add --overwrite.")
 
 
-def check_format(columns: Sequence[str], format: str) -> None:
-    """Finds out before fitting whether another format can hold these column names."""
+def check_format(columns: Sequence[str], rows: int, format: str) -> None:
+    """Finds out before fitting whether another format can hold these column names and so many rows."""
+    if format == "xlsx":
+        check_sheet(rows)
     with tempfile.TemporaryDirectory() as folder:
         write_table(pd.DataFrame(0.0, [0], list(columns)), Path(folder, f"trial.{format}"))
 

@@ -62,7 +62,7 @@ def read_like(path: PathLike, kinds: Mapping[str, Kind], attrs: Mapping[Any, Any
     stated = Hints(**attrs.get("hints", {}))
     same_format = Path(path).suffix.lower() == like.suffix
     with _reading(path) as file:
-        table, dialect = _cells(file, Hints(stated.encoding if same_format else None))
+        table, dialect = _cells(file, stated if same_format else Hints())
         table = table.rename(columns=respelt(table.columns, kinds))
         alike = same_format and dialect.delimiter == like.delimiter
         spellings = set(like.date_formats.values())

@@ -16,7 +16,9 @@ DRAFT_PREFIX = ".bayessynth-"
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` only if the block ends well."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
+    if os.path.exists(target) and not target.is_file():
+        raise BayessynthError(f"Cannot write {path}: that is a folder, a device or a pipe.")
     with _workspace(target.parent, path) as workspace:
         draft = workspace / target.name
         yield draft
@@ -30,7 +32,7 @@ def whole_folder(path: PathLike, replacing: Iterable[str] = ("*",)) -> Iterator[
 
     They take the place of their namesakes there, and of all that matches a glob in `replacing`.
     """
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     if target.is_file():
         raise BayessynthError(f"Cannot make the folder {path}: a file has that name.")
     # An existing folder stays where it is: it may be a mount point, or the shell's own.
@@ -70,9 +72,9 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 def check_writable(path: PathLike) -> None:
     """Fails now, not after the slow work, if nothing can be written at `path`."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     nearest = next(each for each in (target, *target.parents) if os.path.exists(each))
-    with _workspace(nearest.parent if nearest == target and target.is_file() else nearest, path):
+    with _workspace(nearest.parent if nearest == target and not target.is_dir() else nearest, path):
         pass
 
 

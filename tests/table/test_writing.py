@@ -2,6 +2,8 @@ import csv
 import errno
 import itertools
 import os
+import subprocess
+import sys
 import time
 from datetime import date
 from pathlib import Path
@@ -199,3 +201,27 @@ def test_an_interruption_while_files_are_swapped_is_undone(tmp_path, monkeypatch
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == dict.fromkeys("ab", "earlier")
     write("bc", "later")
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == dict.fromkeys("bc", "later")
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_no_writer_hides_that_it_ran_out_of_room(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    frame, path = pd.DataFrame({"x": np.random.default_rng(1).random(2000)}), tmp_path / f"table{suffix}"
+    write_table(frame, path)
+    earlier, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    script = (
+        "import resource, sys; from bayessynth.table import read_table, write_table;"
+        "frame = read_table(sys.argv[1]);"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({len(earlier) - 100}, {limits[1]}));"
+        "write_table(frame, sys.argv[1])"
+    )
+    ended = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert "BayessynthError" in ended.stderr
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_only_an_ordinary_file_is_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(BayessynthError, match="a device or a pipe"):
+        write_table(table([]), tmp_path / "pipe")

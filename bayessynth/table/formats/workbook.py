@@ -13,11 +13,11 @@ from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from bayessynth.errors import BayessynthError, unknown
 from bayessynth.table.dialect import Dialect, Hints
+from bayessynth.table.limits import check_sheet
 from bayessynth.table.text.dates import plain_format
 from bayessynth.table.text.grid import HEAD_ROWS, find_header, name_columns, valueless
 from bayessynth.table.text.numbers import narrow
 
-MAX_SHEET_ROWS = 1_048_575
 _MAX_CELL_TEXT = 32_767
 _FIRST_DATE = datetime(1900, 3, 1)
 
@@ -47,7 +47,7 @@ def read(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
 
 def _choose_sheet(book: CalamineWorkbook, name: str | None) -> str:
     """The named sheet, or the fullest visible one: others tend to be covers and notes."""
-    if name is not None:
+    if name is not None and len(book.sheet_names) > 1:
         if name not in book.sheet_names:
             raise unknown("sheet", name, book.sheet_names)
         return name
@@ -81,8 +81,7 @@ def _text(cell: object) -> str:
 
 
 def write(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
-    if len(frame) > MAX_SHEET_ROWS:
-        raise BayessynthError(f"A sheet holds {MAX_SHEET_ROWS:,} rows at most. Use CSV or Parquet.")
+    check_sheet(len(frame))
     with xlsxwriter.Workbook(packed := io.BytesIO(), {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # the same table gives the same bytes
         sheet = book.add_worksheet(dialect.sheet[:31])
