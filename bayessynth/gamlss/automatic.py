@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -35,13 +36,16 @@ def automatic_formulas(scores: Floats, X: pd.DataFrame) -> dict[str, str]:
     rows = len(scores)
     candidates = [c for name in X.columns if (c := _candidate(Variable(str(name)), X))]
     normal_scores = special.ndtri(pd.Series(scores).rank().to_numpy() / (rows + 1))
-    kept = X.attrs.get("kept", ())
-    location, residuals = _rank(candidates, normal_scores, min(30, max(2, rows // 10)), ALWAYS_IN_MU, kept)
+    wanted = {*X.attrs.get("kept", ()), *X.select_dtypes("number")}  # a slope costs little
+    location, residuals = _rank(candidates, normal_scores, min(30, max(2, rows // 10)), ALWAYS_IN_MU, wanted)
     scale, _ = _rank(location, np.abs(residuals), min(6, max(1, rows // 50)), ALWAYS_IN_SIGMA)
     shape = sorted(location, key=lambda candidate: (candidate.levels > 0, not candidate.curved))[:1]
     smooths = rows // ROWS_PER_SMOOTH
+    # Sizes often add up, which on the log scale makes each matter less where another is large.
+    sizes = [candidate.variable for candidate in location if candidate.curved][: min(3, smooths)]
+    products = [str(Term(pair)) for pair in combinations(sizes, 2)]
     return {
-        "mu": _formula(location, min(5, smooths), MOST_LEVELS, indicators=True),
+        "mu": " + ".join([_formula(location, min(5, smooths), MOST_LEVELS, indicators=True), *products]),
         "sigma": _formula(scale, min(2, smooths // 3), MOST_LEVELS // 3, indicators=True),
         "nu": _formula(shape, 0, MOST_LEVELS // 3, indicators=False),
         "tau": _formula(shape, 0, MOST_LEVELS // 3, indicators=False),
@@ -79,11 +83,11 @@ def _both_filled(count: int, total: int) -> int:
 
 
 def _rank(
-    candidates: list[_Candidate], target: Floats, most: int, always: int, kept: Collection[str] = ()
+    candidates: list[_Candidate], target: Floats, most: int, always: int, wanted: Collection[str] = ()
 ) -> tuple[list[_Candidate], Floats]:
     """Forward selection: next comes the candidate whose bins explain most of what is left.
 
-    After the first `always`, one that explains no more than chance stays only if its column is kept.
+    After the first `always`, one that explains no more than chance stays only if its column is wanted.
     """
     rows = slice(None, None, len(target) // RANKING_ROWS + 1)
     left, ranked, residuals = list(candidates), list[_Candidate](), target - target.mean()
@@ -98,7 +102,7 @@ def _rank(
     while left and len(ranked) < most:
         best = left.pop(int(np.argmax([evidence(candidate)[0] for candidate in left])))
         excess, by_chance = evidence(best)
-        if len(ranked) < always or excess > 2 * by_chance or best.variable.column in kept:
+        if len(ranked) < always or excess > 2 * by_chance or best.variable.column in wanted:
             means = np.bincount(best.bins, residuals) / (np.bincount(best.bins) + 2)
             residuals = residuals - means[best.bins]
             ranked.append(best)

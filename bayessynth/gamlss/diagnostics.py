@@ -1,6 +1,6 @@
 """The verdict on a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft, special
@@ -39,6 +39,9 @@ class Diagnostics:
     def ok(self) -> bool:
         agrees = self.max_rhat <= MAX_RHAT if self.pareto_k is None else self.pareto_k <= MAX_PARETO_K
         return agrees and self.min_ess >= MIN_ESS and self.divergences == 0
+
+    def noting(self, sentence: str) -> "Diagnostics":
+        return replace(self, note=f"{self.note} {sentence}".strip())
 
     def __str__(self) -> str:
         if self.pareto_k is None:

@@ -12,7 +12,7 @@ from bayessynth.gamlss.variables import coarse
 from bayessynth.method import Floats
 from bayessynth.transform import Transform
 
-RESOLUTIONS = (0.001, 0.02, 0.08, 0.25)  # in spreads of the response; a fit takes the finest that it can
+FINEST = 0.001  # resolution, in spreads of the response
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Observations:
     weights: Floats
     transform: Transform
     support: str
-    resolution: float = RESOLUTIONS[0]
+    resolution: float = FINEST
 
     @cached_property
     def scores(self) -> Floats:

@@ -1,7 +1,7 @@
-"""The settings of a GAMLSS, and the steps of a fit."""
+"""The settings of a GAMLSS."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,13 @@ import pandas as pd
 
 from bayessynth.errors import BayessynthError, unknown
 from bayessynth.gamlss import families
-from bayessynth.gamlss.automatic import automatic_formulas
 from bayessynth.gamlss.choice import choose
-from bayessynth.gamlss.design import Priors, build_design, check_terms, match_priors
+from bayessynth.gamlss.design import Priors, check_terms, match_priors
 from bayessynth.gamlss.diagnostics import FEWEST_DRAWS
 from bayessynth.gamlss.families.family import PARAMETERS
 from bayessynth.gamlss.fitted import FittedGamlss
 from bayessynth.gamlss.formula import parse
-from bayessynth.gamlss.posterior import to_tree
-from bayessynth.gamlss.response import amounts, observe
 from bayessynth.method import ColumnSettings, Floats
-from bayessynth.transform import choose_transform
 
 INFERENCE = ("auto", "nuts", "laplace")
 
@@ -80,32 +76,10 @@ class Gamlss(ColumnSettings):
     def fit(
         self, y: pd.Series, X: pd.DataFrame, rng: np.random.Generator, weights: Floats | None = None
     ) -> FittedGamlss:
-        from bayessynth.gamlss.inference import infer
-
         self.check(X)
-        if self.family == "auto":
-            return choose(self, y, X, rng, weights)
-        family = families.named(self.family)
-        # A family for positive values or counts describes the amounts themselves.
-        transform = choose_transform(amounts(y), self.transform if family.support == "real" else "none")
-        data = observe(y, X, weights, family, transform)
-        formulas = self.formulas
-        if formulas.keys() != family.parameters.keys():
-            formulas = automatic_formulas(data.scores, X) | formulas
-        formulas = {name: formulas[name] for name in family.parameters}
-        design = build_design(family, formulas, X, data.size, self.priors)
-        result, resolution = infer(family, design, data, self.inference, self.max_draws, rng)
-        if not (verdict := result.diagnostics).ok:
-            raise BayessynthError(
-                f"The GAMLSS for {y.name!r} did not converge with max_draws={self.max_draws}. {verdict} "
-                "Raise max_draws, simplify the formulas (sigma, nu and tau first), try another transform "
-                f"or family, or use Cart for this column. The formulas were {formulas}."
-            )
-        posterior = to_tree(design, result.draws, result.statistics)
-        data = replace(data, resolution=resolution)
-        return FittedGamlss(
-            self, self.family, transform, resolution, formulas, design, posterior, verdict, data
-        )
+        from bayessynth.gamlss import fitting  # it loads Numba and nutpie
+
+        return (choose if self.family == "auto" else fitting.fit)(self, y, X, rng, weights)
 
 
 def _read_priors(priors: Any) -> Priors:

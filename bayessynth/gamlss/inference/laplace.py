@@ -9,7 +9,8 @@ from arviz_stats.base import array_stats
 from bayessynth.gamlss.diagnostics import MIN_ESS, Diagnostics
 from bayessynth.gamlss.inference.target import Result, Target
 
-BATCH = 1000
+METHOD = "Laplace approximation with importance sampling"
+BATCH = 2000
 MOST_PROPOSALS = 10_000  # beyond this, NUTS is no dearer
 KEPT = 2000
 
@@ -29,12 +30,11 @@ def importance_sample(target: Target, budget: int, rng: np.random.Generator) -> 
         # ArviZ smooths the ratios of leave-one-out, which are the negatives of what it is given.
         log_weights, pareto_k = array_stats.psislw(-(log_ratios - log_ratios.max()).clip(-700))
         weights = np.exp(log_weights)
-        ess = float(1 / (weights @ weights))
-        method = "Laplace approximation with importance sampling"
-        verdict = Diagnostics(method, len(weights), ess, ess, pareto_k=float(pareto_k))
+        # Systematic resampling repeats a draw no more often than its weight demands.
+        chosen = np.searchsorted(np.cumsum(weights)[:-1], (np.arange(KEPT) + rng.random()) / KEPT)
+        ess = float(min(1 / (weights @ weights), KEPT**2 / (np.bincount(chosen) ** 2).sum()))
+        verdict = Diagnostics(METHOD, KEPT, ess, ess, pareto_k=float(pareto_k))
         if verdict.ok or len(weights) >= most or not ess / len(weights) * most >= MIN_ESS:
             break
-    # Systematic resampling repeats a draw no more often than its weight demands.
-    chosen = np.searchsorted(np.cumsum(weights)[:-1], (np.arange(KEPT) + rng.random()) / KEPT)
     draws = [target.draw_at(positions[index]) for index in rng.permutation(chosen)]
     return Result(np.array([draws]), {}, verdict)
