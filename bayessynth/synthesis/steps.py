@@ -38,7 +38,8 @@ def _fit_step(
     sheet: Sheet, names: tuple[str, ...], forms: dict[str, Form], later_sweep: bool, learner: Learner
 ) -> Step:
     plan, method = sheet.plan, sheet.plan.methods[names[0]]
-    log.info("Fitting %s with %s", "..".join(dict.fromkeys([names[0], names[-1]])), type(method).__name__)
+    if not learner.reuse:
+        log.info("Fitting %s with %s", "..".join(dict.fromkeys([names[0], names[-1]])), type(method).__name__)
     values = np.array([forms[name].encode(sheet.columns[name]) for name in names])
     fitted = sheet.free_rows(names)
     if getattr(method, "nonpositive", None) == "drop":

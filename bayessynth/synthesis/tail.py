@@ -11,6 +11,7 @@ UNSEEN = 2  # the most extreme records, whose values never enter
 FEWEST = 10  # records that every fitted number rests on
 SHAPES = np.linspace(-0.975, 1.475, 50)
 USUAL_SHAPE = 0.3  # fifty records say little about a shape, so it is drawn gently towards this
+STEEPEST = 0.7  # of the guess at the unseen records: a steeper one often puts a total far too high
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Tail:
 
     def expected(self) -> Floats:
         """The curve without noise, one value a record, from the extreme inwards."""
-        return self._values(self._excess(self.ranks, self.shape))
+        return self._values(self._excess(self.ranks))
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """The curve with fresh noise in each value, in its shape and in its total.
@@ -69,13 +70,18 @@ class Tail:
             return self.expected()
         tilt, stretch = rng.choice([-1, 1], 2) * rng.uniform(0.6, 1, 2)
         shaken = np.sort(self.ranks + rng.uniform(-0.4, 0.4, self.count) * np.sqrt(self.ranks))
-        excess = self._excess(np.clip(shaken, 0.3, self.count), self.shape + 0.3 * tilt)
-        mean = self._excess(self.ranks, self.shape).mean()
+        excess = self._excess(np.clip(shaken, 0.3, self.count), 0.3 * tilt)
+        mean = self._excess(self.ranks).mean()
         size = 1 if self.logarithmic else abs(self.threshold) + mean
         return self._values(excess / excess.mean() * (mean + stretch * min(0.035 * size, 0.4 * mean)))
 
-    def _excess(self, ranks: Floats, shape: float) -> Floats:
-        return self.scale * _pareto(_depth(ranks, self.count), shape)
+    def _excess(self, ranks: Floats, tilt: float = 0.0) -> Floats:
+        depth = _depth(ranks, self.count)
+        excess = self.scale * _pareto(depth, self.shape + tilt)
+        if self.scale and not self.logarithmic:
+            base, rise = abs(self.threshold), (depth[UNSEEN] / depth[:UNSEEN]) ** (STEEPEST + tilt)
+            excess[:UNSEEN] = np.minimum(excess[:UNSEEN], (base + excess[UNSEEN]) * rise - base)
+        return excess
 
     def _values(self, excess: Floats) -> Floats:
         if self.logarithmic:
