@@ -1,7 +1,7 @@
 """Whether LOO finds the family that made a table, how often the checks fail, and the ranking on Sodra.
 
 uv run python benchmarks/choice.py families [--replicates 3]
-uv run python benchmarks/choice.py checks [--replicates 100]
+uv run python benchmarks/choice.py checks [--replicates 50]
 uv run python benchmarks/choice.py sodra
 """
 
@@ -66,7 +66,7 @@ def checks(replicates, rng):
         "dominating prior": {"priors": {"mu": {"x": (0.3, 0.02)}}},
     }
     rows = []
-    for _ in range(replicates or 100):
+    for _ in range(replicates or 50):
         y, X = simulate("ST3 on log", rng)
         for name, changes in models.items():
             found = run_checks(bs.Gamlss(transform="log", **FORMULAS | changes).fit(y, X, rng))

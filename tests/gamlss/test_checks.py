@@ -78,6 +78,12 @@ def test_priors_that_rule_out_the_data_fail():
     assert {"Prior predictive", "Predicted quantiles", "Predicted total and maximum"} <= failed.keys()
 
 
+def test_draws_whose_total_explodes_fail():
+    y, X = firms(300)
+    priors = {"tau": {"Intercept": (-0.3, 0.01)}}
+    assert "Predicted total and maximum" in failures(fit(y, X, priors=priors))
+
+
 def test_a_short_chain_is_refused_and_flagged(true_fit):
     with pytest.raises(bs.BayessynthError, match="did not converge"):
         fit(*firms(), max_draws=30)

@@ -13,7 +13,7 @@ SIMPLE = {"mu": "x", "sigma": "1", "nu": "1", "tau": "1"}
 def test_auto_finds_the_family_says_so_and_saves_the_ranking(tmp_path, caplog):
     rng = np.random.default_rng(1)
     x = rng.normal(size=400)
-    table = pd.DataFrame({"x": x, "y": np.exp(5 + x + 0.3 * rng.standard_t(3, 400))})
+    table = pd.DataFrame({"x": x, "y": np.exp(5 + 0.3 * x + 0.15 * rng.standard_t(3, 400))})
     with caplog.at_level(logging.INFO, "bayessynth"):
         fitted = bs.fit(table, {"y": bs.Gamlss(family="auto", **SIMPLE)}, keep=["x"], seed=1)
     model = fitted.columns["y"].gamlss

@@ -12,7 +12,7 @@ from bayessynth.method import Floats
 
 RANGES = 4
 FEWEST_IN_RANGE = 30
-FALSE_ALARMS = 0.002  # the chance that the true model fails in any of the ranges judged together
+FALSE_ALARMS = 0.01  # the chance that the true model fails in any of the ranges judged together
 
 # For each moment: a standard normal's value, the largest harmless gap, and the standard error at one row.
 MOMENTS = pd.DataFrame(
@@ -37,7 +37,8 @@ def ranges(column: pd.Series) -> dict[str, np.ndarray]:
 def _label(values: pd.Series) -> str:
     if not is_number(values):
         return str(values.iloc[0])
-    return " to ".join(dict.fromkeys(f"{end:,.10g}" for end in (values.min(), values.max())))
+    ends = (f"{end:,.0f}" if abs(end) >= 1e4 else f"{end:.5g}" for end in (values.min(), values.max()))
+    return " to ".join(dict.fromkeys(ends))
 
 
 @once_per_fit

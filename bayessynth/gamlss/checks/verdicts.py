@@ -8,7 +8,7 @@ import pandas as pd
 from bayessynth.gamlss.checks.loo import leave_one_out
 from bayessynth.gamlss.checks.predictive import QUANTILES, QUARTILES, predictive_statistics
 from bayessynth.gamlss.checks.residuals import residual_shapes
-from bayessynth.gamlss.checks.sample import effective_rows
+from bayessynth.gamlss.checks.sample import checked_rows, effective_rows
 from bayessynth.gamlss.checks.sensitivity import SENSITIVE, prior_sensitivity
 from bayessynth.gamlss.diagnostics import MAX_PARETO_K
 from bayessynth.gamlss.fitted import FittedGamlss
@@ -17,6 +17,7 @@ from bayessynth.method import Floats
 MIN_BFMI = 0.3
 HARMLESS_PIT_GAP = 0.025
 HARMLESS_ERROR = 0.05  # of a predictive statistic, relative to the real one
+WILD = 10  # times the real values' total size
 INFLUENTIAL_SHARE = 0.01
 
 OTHER_FAMILY = 'Try family="auto", which compares families and transforms.'
@@ -168,8 +169,12 @@ def _totals(fitted: FittedGamlss) -> Check:
     statistics = predictive_statistics(fitted)
     shown = statistics.observed[["total", "maximum"]]
     verdict = _versus(shown, statistics.posterior, f"For {_rows(fitted)}, raw draws give")
-    advice = f"The upper tail does not fit: do not release raw draws. {OTHER_FAMILY}"
-    return Check("Predicted total and maximum", not _missed(shown, statistics.posterior), verdict, advice)
+    # Totals that range over many powers of ten would cover any real one.
+    data, rows = fitted.observed, checked_rows(fitted)
+    wild = statistics.posterior["total"].abs().median() > WILD * np.abs(data.y[rows]) @ data.weights[rows]
+    advice = f"The tails do not fit: do not release raw draws. {OTHER_FAMILY}"
+    ok = not (wild or _missed(shown, statistics.posterior))
+    return Check("Predicted total and maximum", ok, verdict, advice)
 
 
 def _influence(fitted: FittedGamlss) -> Check:

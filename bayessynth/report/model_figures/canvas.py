@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import AsinhLocator, LogLocator
+from matplotlib.ticker import FixedLocator, LogLocator, NullLocator
 
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import Floats
@@ -41,8 +41,11 @@ def scale_axis(axes: Axes, which: str, scale: Transform, values: Floats) -> None
         set_scale("log")
         few = np.ptp(np.log10(values)) < 2
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if few else (1,), numticks=7))
-    elif scale.name == "asinh":
+    elif scale.name == "asinh" and np.ptp(scores := scale.forward(values)) > 3:  # less is nearly linear
         set_scale("asinh", linear_width=scale.unit)
-        axis.set_major_locator(AsinhLocator(scale.unit, numticks=5))
+        powers = scale.unit * 10.0 ** np.arange(0, np.abs(scores).max() / 2, np.ptp(scores) // 14 + 1)
+        powers = powers[int(np.ptp(scores) > 8) :]  # on a long axis the first would touch zero
+        axis.set_major_locator(FixedLocator([*-powers, 0, *powers]))
+        axis.set_minor_locator(NullLocator())
     if np.abs(values).max() > 2 * np.abs(values).min():  # or short labels would all read the same
         compact_ticks(axis)

@@ -36,7 +36,12 @@ def centiles(fitted: FittedGamlss, predictor: str | None = None) -> Figure | Non
     draw = _centile_curves if _is_continuous(column) else _centile_boxes
     x = draw(axes, fitted, X, weights, predictor)
     axes.plot(x, y, ".", color=INK, markersize=4, alpha=min(1, 18 / np.sqrt(len(y))), markeredgewidth=0)
-    scale_axis(axes, "y", amount_scale(fitted), y)
+    scale = amount_scale(fitted)
+    scale_axis(axes, "y", scale, y)
+    # A heavy tail's outer centiles can lie far beyond the data.
+    scores = scale.forward(y)
+    widest = scale.inverse(np.array([scores.min(), scores.max()]) + np.ptp(scores) * np.array([-0.2, 0.2]))
+    axes.set_ylim(*np.clip(axes.get_ylim(), *widest))
     label(axes, "Fitted centiles", plain(predictor, 60), "Value")
     return figure
 
@@ -123,8 +128,7 @@ def effects(fitted: FittedGamlss, parameter: str | None = None) -> Figure | None
         raise unknown(f"parameter of {fitted.family}", parameter, fitted.formulas)
     X, shown = fitted.observed.X.iloc[checked_rows(fitted)], list[tuple[str, Term]]()
     for name, own in fitted.terms.items():
-        written = {str(term): term for term in parse(fitted.formulas[name])}
-        terms = [written[text] for text in own if text in written]
+        terms = [term for term in parse(fitted.formulas[name]) if str(term) in own]
         if parameter in (None, name):
             shown += [(name, term) for term in terms[: None if parameter else MOST_TERMS // 2]]
     if not (shown := shown[: None if parameter else MOST_TERMS]):

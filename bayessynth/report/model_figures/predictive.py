@@ -26,10 +26,12 @@ def predictive(fitted: FittedGamlss) -> Figure:
     scores = scale.forward(y)
     edges = np.linspace(scores.min() - np.ptp(scores) / 10, scores.max() + np.ptp(scores) / 10, 201)
     middles = scale.inverse((edges[1:] + edges[:-1]) / 2)
+    spread = np.ptp(np.quantile(scores, [0.25, 0.75])) / (edges[1] - edges[0])  # in bins
+    bandwidth = max(1.5, 0.7 * spread * len(y) ** -0.2)
     for table in *statistics.examples, y:
         counts = np.histogram(table, scale.inverse(edges), weights=weights)[0]
         colour, width = (INK, 1.5) if table is y else (SKY, 0.5)
-        density.plot(middles, gaussian_filter1d(counts, 20 * len(y) ** -0.2), color=colour, linewidth=width)
+        density.plot(middles, gaussian_filter1d(counts, bandwidth), color=colour, linewidth=width)
     scale_axis(density, "x", scale, middles)
     density.set_yticks([])
     label(density, "Density")
@@ -68,8 +70,10 @@ def priors(fitted: FittedGamlss) -> Figure:
 
 
 def _histogram(axes: Axes, simulated: Floats, real: float) -> None:
-    """The last bar also holds the wildest tables, which would otherwise squeeze the rest into one."""
-    low, high = np.quantile(simulated, [0.01, 0.97])
+    """The outer bars also hold the wildest tables, which would otherwise squeeze the rest into one."""
+    first, third = np.quantile(simulated, [0.25, 0.75])
+    reach = 3 * (third - first) or np.inf
+    low, high = max(first - reach, simulated.min()), min(third + reach, simulated.max())
     axes.hist(simulated.clip(low, high), 24, color=SKY)
     axes.axvline(real, color=INK, linewidth=2)
     axes.set_yticks([])
