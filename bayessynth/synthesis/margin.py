@@ -32,10 +32,12 @@ class Margin:
         _, first, sizes = np.unique(values, return_index=True, return_counts=True)
         heap_starts, heap_stops = first[sizes >= FEWEST], (first + sizes)[sizes >= FEWEST]
 
-        reach = min(TAIL, max(n // 8, FEWEST + UNSEEN), n // 2) - FEWEST // 2
+        size = int(np.clip(np.sqrt(n) / 2, FEWEST, 3 * FEWEST))  # a long column loses nothing by long blocks
+        reach = min(TAIL, max(n // 8, FEWEST + UNSEEN), n // 2) - size // 2
         starts, stops = _blocks(
             np.clip(np.append(0, heap_stops), reach, n - reach),
             np.clip(np.append(heap_starts, n), reach, n - reach),
+            size,
         )
         # reduceat sums between successive indices; every other sum is a block.
         bounds = np.column_stack([starts, stops]).ravel()
@@ -75,9 +77,9 @@ def rank_positions(values: Floats, weights: Floats, rng: np.random.Generator) ->
     return np.asarray(positions / weights.sum())
 
 
-def _blocks(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """Cuts each run of ranks into even blocks of ten to nineteen. A shorter run gives none."""
-    counts = np.maximum(stops - starts, 0) // FEWEST
+def _blocks(starts: Ints, stops: Ints, size: int) -> tuple[Ints, Ints]:
+    """Cuts each run of ranks into even blocks of about `size`. A run of under ten gives none."""
+    counts = np.maximum((stops - starts) // size, stops - starts >= FEWEST)
     run = np.repeat(np.arange(len(counts)), counts)
     number = np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
     start, length, count = starts[run], (stops - starts)[run], counts[run]

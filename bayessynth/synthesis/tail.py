@@ -27,13 +27,17 @@ class Tail:
     count: int
     scale: float
     shape: float
+    noise: float  # in its mean value, as a share
 
     @classmethod
     def fit(cls, values: Floats, weights: Floats, count: int, threshold: float, direction: int) -> Self:
         """`values` run inwards from the extreme, and the first `count` lie beyond the threshold."""
         size = max(count, FEWEST + UNSEEN)
         if count < size and np.count_nonzero(values == threshold) >= FEWEST:
-            return cls(threshold, direction, False, count, 0.0, 1.0)  # a handful beyond a heap joins it
+            return cls(threshold, direction, False, count, 0.0, 1.0, 0.0)  # a handful beyond a heap joins it
+        # A tail that is much of the total gets less noise, so that the total stays close.
+        mass = (np.abs(values) * weights)[UNSEEN:-UNSEEN]
+        noise = float(np.clip(0.01 * mass.sum() / mass[:count].sum(), 0.03, 0.08).round(2))
         weights = weights[:size] / weights[:count].mean()
         depth = _depth(np.cumsum(weights) - weights / 2, count)[UNSEEN:]
         values, weights = values[UNSEEN:size], weights[UNSEEN:]
@@ -51,7 +55,7 @@ class Tail:
         # No single record lifts the curve far above what the others support.
         typical = np.median(excess / np.maximum(curves[best], 1e-12))
         scale = np.minimum(excess, 4 * (offset + typical * curves[best])) @ weights / (curves[best] @ weights)
-        return cls(threshold, direction, logarithmic, count, float(scale), float(SHAPES[best]))
+        return cls(threshold, direction, logarithmic, count, float(scale), float(SHAPES[best]), noise)
 
     @property
     def ranks(self) -> Floats:
@@ -73,7 +77,7 @@ class Tail:
         excess = self._excess(np.clip(shaken, 0.3, self.count), 0.3 * tilt)
         mean = self._excess(self.ranks).mean()
         size = 1 if self.logarithmic else abs(self.threshold) + mean
-        return self._values(excess / excess.mean() * (mean + stretch * min(0.035 * size, 0.4 * mean)))
+        return self._values(excess / excess.mean() * (mean + stretch * min(self.noise * size, 0.4 * mean)))
 
     def _excess(self, ranks: Floats, tilt: float = 0.0) -> Floats:
         depth = _depth(ranks, self.count)
