@@ -1,11 +1,14 @@
 """The GAMLSS as a PyMC model."""
 
+import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import generate_fallback_impl, numba_funcify
 
 from bayessynth.gamlss.design import Design
 from bayessynth.gamlss.families import Family
@@ -38,7 +41,7 @@ def build_model(family: type[Family], design: Design, data: Observations) -> pm.
             data.weights,
             *parameters,
             logp=partial(_logp, family),
-            random=partial(_random, family),
+            dist=partial(_random, family),
             observed=data.scores,
             dims="row",
         )
@@ -49,8 +52,35 @@ def _logp(family: type[Family], y: Any, weights: Any, *parameters: Any) -> Any:
     return weights * _on_tensors(family.log_density, y, *parameters)
 
 
-def _random(family: type[Family], weights: Any, *parameters: Any, rng: Any = None, size: Any = None) -> Any:
-    return family(**dict(zip(family.parameters, parameters, strict=True))).rvs(size, rng)
+def _random(family: type[Family], weights: Any, *parameters_and_size: Any) -> Any:
+    *parameters, size = parameters_and_size
+    return _Quantile(family)(pm.Uniform.dist(pt.zeros_like(weights), 1.0, size=size), *parameters)
+
+
+class _Quantile(Op):  # type: ignore[misc]
+    """A family's quantile function, left to SciPy."""
+
+    __props__ = ("family",)
+
+    def __init__(self, family: type[Family]) -> None:
+        self.family = family
+
+    def make_node(self, *inputs: Any) -> Any:
+        return Apply(self, list(inputs), [inputs[0].type()])
+
+    def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
+        probabilities, *values = inputs
+        outputs[0][0] = self.family(**dict(zip(self.family.parameters, values, strict=True))).ppf(
+            probabilities
+        )
+
+
+def _call_python(op: _Quantile, **options: Any) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # one call for all rows: the warning about speed is idle
+        return generate_fallback_impl(op, **options)
+
+
+numba_funcify.register(_Quantile, _call_python)
 
 
 def _on_tensors(function: Any, *tensors: Any) -> Any:
