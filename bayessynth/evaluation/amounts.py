@@ -6,6 +6,7 @@ import numpy as np
 
 from bayessynth.evaluation.disclosure import ratio
 from bayessynth.method import Floats, Ints, Mask
+from bayessynth.table import decimals
 
 SAME = 1e-6  # relative; a real value stays itself after a trip through float32 or seven digits
 LARGEST = 20  # records scored as "the largest"
@@ -50,6 +51,11 @@ class Amounts:
         sizes = np.where(self.counted, np.abs(self.values), 0)
         return self.counted & (sizes >= float(np.sort(sizes)[-LARGEST:][0])) & (self.sharing < HEAP)
 
+    @cached_property
+    def _unit(self) -> float | None:
+        places = decimals(self._ordered)
+        return None if places is None else 10.0**-places
+
     def _by_record(self, in_order: Floats) -> Floats:
         scores = np.full(len(self.values), np.nan)
         scores[self._order] = in_order
@@ -91,9 +97,19 @@ class Amounts:
         amounts = np.sort(known(released[released != 0]))
         return ratio(np.count_nonzero(count_within(self._ordered, amounts, SAME)), len(amounts))
 
-    def chance_share(self) -> float:
-        """`real_share` of a new sample: how often a record's value is another's too (Good-Turing)."""
-        return ratio(np.count_nonzero(self.sharing > 1), self.counted.sum())
+    def chance_share(self, released: Floats) -> float:
+        """`real_share` without a leak: how often a record's value is another's too (Good-Turing).
+
+        A table can have been made free of repeats, so decoys count if they hit more often: the released
+        values, moved by a few units of the last decimal.
+        """
+        repeated = ratio(np.count_nonzero(self.sharing > 1), self.counted.sum())
+        if self._unit is None:
+            return repeated
+        amounts = known(released[released != 0])
+        steps = self._unit * np.ceil(3 * SAME * np.abs(amounts) / self._unit)  # clear of the value itself
+        decoys = amounts + steps * np.resize([-3, -2, -1, 1, 2, 3], len(amounts))
+        return float(np.fmax(repeated, self.real_share(decoys)))
 
     def released_mass(self, released: Floats) -> Floats:
         """The share of released values that equal each record's, split among records that have it.

@@ -81,8 +81,9 @@ class Intruder:
         scores, matches = self._amount_scores(copy, keys, aligned) or self._label_scores(copy, keys, aligned)
         measures = {}
         if self.amounts:
-            measures["real_value"] = 100 * self.amounts.real_share(self.setting.amounts(copy, self.target))
-            measures["real_by_chance"] = 100 * self.amounts.chance_share()
+            released = self.setting.amounts(copy, self.target)
+            measures["real_value"] = 100 * self.amounts.real_share(released)
+            measures["real_by_chance"] = 100 * self.amounts.chance_share(released)
         if aligned:
             measures |= match_rates(matches, scores["near"] * (keys[0] == keys[1]))
         return scores, measures

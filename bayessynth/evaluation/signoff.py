@@ -132,7 +132,7 @@ class Evidence:
         # A smooth fit has half the error variance of a new sample, so it is allowed two samples' luck.
         limit = max(0.3, 1 - (1 - amounts.chance_top()) ** 2) if self.limits.top is None else self.limits.top
         yield judge("top", "risk", self.risk["top"].mean() / 100, limit)
-        chance = amounts.chance_share()
+        chance = mean(self.risk["real_by_chance"].to_numpy()) / 100
         excess = mean(self.risk["real_value"].fillna(0).to_numpy()) / 100 - chance
         # Records share a value in pairs, which doubles the variance; the copy adds its own.
         count = int(amounts.counted.sum()) or 1

@@ -206,3 +206,13 @@ def test_the_default_release_of_sodra_passes(real_table):
     )
     holdout = Holdout(table, inside, half.sample(5, seed=2, given=table[KEYS]))
     assert evaluated(table, whole.sample(5, seed=2), holdout={"x": holdout}).verdicts == {"x": "pass"}
+
+
+def test_a_table_made_free_of_repeats_still_has_chance_matches():
+    table, *copies = (simulate(4000, seed, simulate(4000, 99)) for seed in range(6))
+    table, *copies = (frame.assign(revenue=(frame.revenue / 10).round()) for frame in (table, *copies))
+    kept = ~table.revenue.duplicated()
+    named = {"population": [copy[kept] for copy in copies], "real": table[kept]}
+    result = bs.evaluate(table[kept], named, keys=KEYS, target="revenue")
+    assert result.risk.real_value["population"] > 20
+    assert list(result.signoff.status.xs("real_value", level="line")) == ["pass", "fail"]
