@@ -116,7 +116,8 @@ def cold():
         environment = os.environ | {"NUMBA_CACHE_DIR": empty}
         first = run(sys.executable, HERE / "speed_jobs.py", "st3", 3732, 1, environment=environment)
     extra, same = first["seconds"] - st3(3732)["seconds"], first["digest"] == st3(3732)["digest"]
-    text = f"{extra:.1f} s more, {'with' if first['announced'] else 'no'} message, {'same' if same else 'other'} draws"
+    text = f"{extra:.1f} s more, {'with' if first['announced'] else 'no'} message"
+    text += ", same draws" if same else ", other draws"
     yield (
         "First run after installing",
         "at most 15 s more, with a message",

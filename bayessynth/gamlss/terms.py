@@ -65,7 +65,7 @@ class Smooth:
     def learn(cls, term: Term, X: pd.DataFrame) -> "Smooth":
         number = Number.learn(term.variables[0], X)
         x = np.sort(number.standardised(X))
-        trim = min(2, len(x) // 10)  # an isolated record gets no knots of its own
+        trim = min(len(x) // 10, 2 + len(x) // 1500, 30)  # stray records get no knots of their own
         low, high = outward(x[trim : len(x) - trim])
         splines = _splines(x[:: len(x) // 20_000 + 1], low, high, np.eye(term.k))
         line = np.vander(np.arange(term.k), 2).astype(float)

@@ -85,7 +85,7 @@ def test_a_saved_fit_draws_alike_and_holds_no_real_value(survey, tmp_path):
     real = np.concatenate([y, np.log(y), X["staff"], np.log(X["staff"])])
     for order, start in product("<>", range(8)):  # arrays and pickled floats, at any offset
         words = np.frombuffer(held, f"{order}u8", (len(held) - start) // 8, start)
-        assert not np.isin(real.view("u8"), words).any()
+        assert not pd.Series(words.astype("u8")).isin(real.view("u8")).any()
 
 
 def test_coefficients_are_in_the_covariates_own_units(rng):

@@ -36,9 +36,9 @@ def infer(
     likelihood = Likelihood(family, design, data)
     with threadpool_limits(1, "blas"):  # or the last digits, and so the draws, would depend on the cores
         approximation = approximate(likelihood, design, rng)
-    if not (approximation.settled or patient):
-        return None
-    target = Target(likelihood, design, approximation)
+        if not (approximation.settled or patient):
+            return None
+        target = Target(likelihood, design, approximation)
     if method == "nuts" or (method == "auto" and len(data.y) < LAPLACE_FROM):
         return sample(target, budget, patient, rng)
     result = importance_sample(target, budget, rng)

@@ -20,6 +20,7 @@ SCALE_GRID = np.geomspace(1e-6, 30, 1500)  # cell edges, in units of a scale's p
 _MIDPOINTS = (SCALE_GRID[1:] + SCALE_GRID[:-1]) / 2
 PAIRS = 8  # of opposite points over which a step is averaged
 STEPS = 60
+MANY_LEVELS = 400  # so many are nearly independent, and their principal axes are dear
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Approximation:
     """Coefficients are normal given the scales, and each scale has its own distribution on SCALE_GRID."""
 
     mean: Floats
-    root: Floats  # upper triangular, with precision = root @ root.T at `scales`
-    sd: Floats
+    precision: Floats  # at `scales`
     scales: Floats
     scale_masses: Floats
     settled: bool  # whether the steps ended near the top
@@ -43,7 +43,8 @@ def approximate(likelihood: Likelihood, design: Design, rng: np.random.Generator
     for _ in range(STEPS):
         prior_precision = design.coefficient_sd(scales) ** -2
         value, gradient, information = likelihood.quadratic(mean + offsets, blend)
-        root = _root(information + np.diag(prior_precision))
+        precision = information + np.diag(prior_precision)
+        root = upper_root(precision)
         if root is None or not np.isfinite(value):
             offsets, blend = offsets / (2 if blend == 1 else 1), min(1.0, 3 * blend + 0.1)
             continue
@@ -54,11 +55,8 @@ def approximate(likelihood: Likelihood, design: Design, rng: np.random.Generator
         mean = mean + length * step
         blend = blend / 2 if length >= 1 or gain < 1 else min(1.0, 2 * blend + 0.05)
         masses = _scale_masses(design, mean, inverse, scales)
-        found = Approximation(mean, root, np.sqrt((inverse**2).sum(axis=0)), scales, masses, gain < 5)
+        found = Approximation(mean, precision, scales, masses, gain < 5)
         change = np.log(masses @ _MIDPOINTS * scale_priors / scales).clip(-1, 1)
-        DEBUG and print(
-            _, len(offsets), f"{value:.1f} gain {gain:.2f} len {length} blend {blend:.3f}", scales.round(3)
-        )
         if len(offsets) > 1 and gain < 0.3 and blend < 0.01 and np.abs(change).max(initial=0) < 0.05:
             break
         if len(offsets) > 1 or gain < design.size:  # near enough to the mode
@@ -70,11 +68,8 @@ def approximate(likelihood: Likelihood, design: Design, rng: np.random.Generator
     return found
 
 
-DEBUG = False
-
-
-def _root(precision: Floats) -> Floats | None:
-    """The Cholesky factor taken from the last coefficient backwards, or None if there is none."""
+def upper_root(precision: Floats) -> Floats | None:
+    """The upper triangle with root @ root.T = precision, or None if there is none."""
     factor, failed = linalg.lapack.dpotrf(precision[::-1, ::-1], lower=True)
     return None if failed or not np.isfinite(factor).all() else np.asfortranarray(factor[::-1, ::-1])
 
@@ -112,10 +107,14 @@ def _scale_masses(design: Design, mean: Floats, inverse: Floats, scales: Floats)
     for row, index in enumerate(design.penalised):
         span = design.spans[index]
         part = inverse[: span.stop, span]
-        variances, axes = np.linalg.eigh(part.T @ part)
+        if part.shape[1] > MANY_LEVELS:
+            variances, centre = (part**2).sum(axis=0), mean[span]
+        else:
+            variances, axes = np.linalg.eigh(part.T @ part)
+            centre = mean[span] @ axes
         variances = variances.clip(1e-14 * variances.max())
         # Along each axis, the data alone have this precision, and pull this hard away from zero.
-        precision, pull = (1 / variances - scales[row] ** -2).clip(0), mean[span] @ axes / variances
+        precision, pull = (1 / variances - scales[row] ** -2).clip(0), centre / variances
         squares = (_MIDPOINTS[:, None] * design.prior_sd[design.fixed + row]) ** 2
         widening = 1 + squares * precision
         pull = np.where(precision > 0, pull, 0)

@@ -24,8 +24,6 @@ STATISTICS = ("diverging", "energy", "step_size", "n_steps", "depth")
 MAX_DEPTH = 7  # a whitened posterior needs 3 or 4
 HOPELESS = 1 / 1000  # effective draws per gradient; a good run has about 1 / 20
 
-DEBUG = False
-
 
 def sample(target: Target, budget: int, patient: bool, rng: np.random.Generator) -> Result:
     """Unless `patient`, it stops as soon as the chains are plainly stuck."""
@@ -39,7 +37,6 @@ def sample(target: Target, budget: int, patient: bool, rng: np.random.Generator)
         run, positions = _run(target, positions, length, ACCEPTANCE[min(caution, len(ACCEPTANCE) - 1)], rng)
         kept = {name: np.concatenate([kept[name], run[name]], axis=1) for name in run} if kept else run
         verdict = judge_chains(standardise(target.design, kept["draw"]), names, int(kept["diverging"].sum()))
-        DEBUG and print(verdict, run["n_steps"].mean(1), run["step_size"].mean(1))
         caution += verdict.divergences > 0
         stuck = caution >= len(ACCEPTANCE) or not verdict.min_ess >= HOPELESS * kept["n_steps"].sum()
         if verdict.ok or budget - spent < FEWEST_DRAWS or (stuck and not patient):

@@ -1,10 +1,13 @@
 """The posterior in coordinates that make it nearly a standard normal.
 
-Given the coefficients before it, a coefficient with prior sd s is roughly normal, with variance
-v = 1 / (h + 1/s²) and mean v * pull. Here h is the precision that the data give it, and the pull is
-linear in the earlier coefficients; both come from the Gaussian approximation. The sampler moves the
-standardised residual. That whitens the posterior, and as s changes it centres each coefficient just
-as far as the data inform it, so that no term has a funnel.
+The coefficients are taken one component at a time. Given the earlier ones, a component with prior sd s
+is roughly normal, with variance v = 1 / (h + 1/s²) and mean v * pull. Here h is the precision that the
+data give it, and the pull is linear in the earlier components; both come from the Gaussian approximation.
+The sampler moves the standardised residual. That whitens the posterior, and as s changes it centres each
+component just as far as the data inform it, so that no term has a funnel.
+
+h is taken as free of the scales, which holds best in this order: first each small penalised term along
+its principal axes, then the unpenalised coefficients, then the levels of the large groups.
 
 A scale is unit * softplus(position), since on the log scale its upper tail is a wall at which NUTS
 diverges. The whole map is one to one and its Jacobian is included, so the posterior is exact however
@@ -16,14 +19,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from bayessynth.gamlss.design import Design
 from bayessynth.gamlss.diagnostics import Diagnostics
-from bayessynth.gamlss.inference.approximation import SCALE_GRID, Approximation
+from bayessynth.gamlss.inference.approximation import SCALE_GRID, Approximation, upper_root
 from bayessynth.gamlss.inference.likelihood import Likelihood
-from bayessynth.method import Floats
+from bayessynth.gamlss.terms import Smooth
+from bayessynth.method import Floats, Ints
 
+SMALL_TERM = 20  # coefficients
 WEAKEST_LINK = 0.003  # in standard deviations; weaker ones are not worth their time
 
 
@@ -41,25 +46,28 @@ class Target:
     def __init__(self, likelihood: Likelihood, design: Design, approximation: Approximation) -> None:
         self.likelihood, self.design, self.approximation = likelihood, design, approximation
         self.dimensions = design.size + len(design.penalised)
-        diagonal = np.diag(approximation.root)
-        below = np.tril(approximation.root.T, -1)
-        links = sparse.csr_array(
-            below * (np.abs(below) * approximation.sd > WEAKEST_LINK) * diagonal[:, None]
-        )
-        prior_precision = design.coefficient_sd(approximation.scales) ** -2
-        precision = (diagonal**2 - prior_precision).clip(0)
-        shift = approximation.mean - design.prior_mean
+        axes, width_of = _components(design, approximation.precision)
+        root = upper_root(_turn(axes, _turn(axes, approximation.precision).T))
+        assert root is not None
+        diagonal, below = np.diag(root), np.tril(root.T, -1)
+        sd = np.sqrt((linalg.lapack.dtrtri(root)[0] ** 2).sum(axis=0))
+        links = sparse.csr_array(below * (np.abs(below) * sd > WEAKEST_LINK) * diagonal[:, None])
+        widths = np.zeros(self.dimensions)
+        widths[: design.fixed], widths[design.size :] = design.prior_sd[: design.fixed], approximation.scales
+        precision = (diagonal**2 - widths[width_of] ** -2).clip(0)
+        mean = _turn(axes, approximation.mean - design.prior_mean)
         self.arrays = {
             "prior_mean": design.prior_mean,
-            "scale_of": design.scale_of.astype(np.uint64),
+            "width_of": width_of,
             "unit": 2 * approximation.scales,
             "precision": precision,
-            "offset": (precision + prior_precision) * shift + links @ approximation.mean,
+            "offset": (precision + widths[width_of] ** -2) * mean + links @ mean,
             "starts": links.indptr.astype(np.uint64),
             "earlier": links.indices.astype(np.uint16),
             "links": links.data,
+            "axes": axes,
         }
-        self.record = likelihood.pack(self.arrays | {"n_links": links.nnz})
+        self.record = likelihood.pack(self.arrays | {"n_links": links.nnz, "n_turned": len(axes)})
 
     def log_density(self, position: Floats) -> tuple[float, Floats]:
         """The log posterior up to a constant, and its gradient. It releases the interpreter lock."""
@@ -90,3 +98,24 @@ class Target:
         signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_size_t] * (sizes + len(arrays) + 1))
         addresses = [array.ctypes.data for array in (*arrays, self.record)]
         return int(signature(address)(*[self.dimensions] * sizes, *addresses))
+
+
+def _components(design: Design, precision: Floats) -> tuple[Floats, Ints]:
+    """The first components as rows of weights on the first coefficients; the rest are coefficients themselves.
+
+    Also the place of each component's prior sd: below `design.fixed` in the priors, else in a draw.
+    """
+    terms = [(design.components[index], design.spans[index]) for index in design.penalised]
+    spans = [span for term, span in terms if isinstance(term.term, Smooth) or term.size <= SMALL_TERM]
+    turned = spans[-1].stop if spans else design.fixed
+    order = np.r_[design.fixed : turned, : design.fixed, turned : design.size]
+    root, axes = upper_root(precision[np.ix_(order, order)]), np.eye(turned)[order[:turned]]
+    assert root is not None
+    for span in spans:
+        rows = slice(span.start - design.fixed, span.stop - design.fixed)
+        axes[rows, span] = np.linalg.svd(root[rows, rows])[0].T
+    return axes, np.append(np.arange(design.fixed), design.size + design.scale_of)[order].astype(np.int64)
+
+
+def _turn(axes: Floats, values: Floats) -> Floats:
+    return np.concatenate([axes @ values[: len(axes)], values[len(axes) :]])

@@ -15,20 +15,11 @@ from numba.extending import intrinsic
 from bayessynth.gamlss.kernels.elementary import jit
 from bayessynth.gamlss.kernels.likelihood import BLOCK, WIDTH
 
-_COUNTS = ["family", "blocks", "n_columns", "n_groups", "size", "fixed", "n_scales", "n_links"]
+_COUNTS = ["family", "blocks", "n_columns", "n_groups", "size", "fixed", "n_scales", "n_turned", "n_links"]
 _ROWS = ["y", "weights", "columns", "members", "owners"]
-_TRANSPORT = [
-    "prior_mean",
-    "prior_sd",
-    "scale_of",
-    "unit",
-    "precision",
-    "offset",
-    "starts",
-    "earlier",
-    "links",
-]
-LAYOUT = np.dtype([(name, np.int64) for name in _COUNTS + _ROWS + _TRANSPORT])
+_PRIORS = ["prior_mean", "prior_sd", "width_of", "unit"]
+_TRANSPORT = ["precision", "offset", "starts", "earlier", "links", "axes"]
+LAYOUT = np.dtype([(name, np.int64) for name in _COUNTS + _ROWS + _PRIORS + _TRANSPORT])
 
 _ANY_ORDER = {"contract", "reassoc", "nsz"}  # lets sums be vectorised
 _OPTIONS = {"error_model": "numpy", "fastmath": _ANY_ORDER}
@@ -53,6 +44,11 @@ def _call(context: Any, function: Any, y: Any, predictors: Any, out: Any) -> Any
 
 
 pointer, call = intrinsic(_pointer), intrinsic(_call)
+
+
+@inner
+def _vector(address: int, size: int) -> Any:
+    return carray(pointer(address), size, np.float64)
 
 
 @inner
@@ -141,7 +137,7 @@ def expand_likelihood(record: Any, points: Any, blend: float, gradient: Any, inf
         for point in range(len(points)):
             total += _add_block(data, block, points[point], gradient, predictors, scores)
             for a in range(WIDTH if len(information) else 0):
-                step = 1e-7 * carray(pointer(data.prior_sd), data.fixed, np.float64)[0] if a == 0 else 1e-6
+                step = 1e-7 * _vector(data.prior_sd, 1)[0] if a == 0 else 1e-6
                 for row in range(BLOCK):
                     predictors[a, row] += step
                 _score(data, block, predictors, moved)
@@ -160,78 +156,92 @@ def expand_likelihood(record: Any, points: Any, blend: float, gradient: Any, inf
 
 
 @inner
-def _transport_arrays(data: Any) -> Any:
-    return (
-        carray(pointer(data.prior_mean), data.size, np.float64),
-        carray(pointer(data.prior_sd), data.fixed + data.n_scales, np.float64),
-        carray(pointer(data.scale_of), data.size - data.fixed, np.uint64),
-        carray(pointer(data.unit), data.n_scales, np.float64),
-        carray(pointer(data.precision), data.size, np.float64),
-        carray(pointer(data.starts), data.size + 1, np.uint64),
-        carray(pointer(data.earlier), data.n_links, np.uint16),
-        carray(pointer(data.links), data.n_links, np.float64),
-    )
+def _links(data: Any) -> Any:
+    starts = carray(pointer(data.starts), data.size + 1, np.uint64)
+    earlier = carray(pointer(data.earlier), data.n_links, np.uint16)
+    return starts, earlier, _vector(data.links, data.n_links)
 
 
 @inner
-def _transport(data: Any, position: Any, draw: Any, pull: Any, sd: Any) -> None:
-    """From the sampler's position to coefficients and scales: see `inference/target.py`."""
-    prior_mean, prior_sd, scale_of, unit, precision, starts, earlier, links = _transport_arrays(data)
-    offset = carray(pointer(data.offset), data.size, np.float64)
+def _transport(data: Any, position: Any, draw: Any) -> Any:
+    """Fills in the coefficients and scales at the sampler's position: see `inference/target.py`.
+
+    Returns the steps on the way, in four rows: each component's prior sd, sd, pull and value.
+    """
+    steps, (starts, earlier, links) = np.empty((4, data.size)), _links(data)
+    prior_mean, prior_sd = _vector(data.prior_mean, data.size), _vector(data.prior_sd, data.fixed)
+    precision, offset = _vector(data.precision, data.size), _vector(data.offset, data.size)
+    width_of, unit = carray(pointer(data.width_of), data.size, np.int64), _vector(data.unit, data.n_scales)
     for scale in range(data.n_scales):
         draw[data.size + scale] = unit[scale] * math.log1p(math.exp(position[data.size + scale]))
-    scales = draw[data.size :]
     for index in range(data.size):
-        prior = prior_sd[index] if index < data.fixed else scales[scale_of[index - data.fixed]]
-        sd[index] = prior / math.sqrt(1 + precision[index] * prior * prior)
-        total = offset[index]
+        prior = prior_sd[width_of[index]] if width_of[index] < data.fixed else draw[width_of[index]]
+        sd, pull = prior / math.sqrt(1 + precision[index] * prior * prior), offset[index]
         for link in range(starts[index], starts[index + 1]):
-            total -= links[link] * draw[earlier[link]]
-        pull[index] = total
-        draw[index] = prior_mean[index] + sd[index] * (sd[index] * total + position[index])
+            pull -= links[link] * steps[3, earlier[link]]
+        steps[0, index], steps[1, index], steps[2, index] = prior, sd, pull
+        steps[3, index] = sd * (sd * pull + position[index])
+        draw[index] = prior_mean[index] + (steps[3, index] if index >= data.n_turned else 0.0)
+    axes = carray(pointer(data.axes), (data.n_turned, data.n_turned), np.float64)
+    for index in range(data.n_turned):
+        value = steps[3, index]
+        for coefficient in range(data.n_turned):
+            draw[coefficient] += axes[index, coefficient] * value
+    return steps
 
 
 def _expand(dimensions: int, size: int, position: Any, out: Any, record: Any) -> int:
     data = carray(record, 1, LAYOUT)[0]
-    draw = carray(out, data.size + data.n_scales)
-    _transport(data, carray(position, len(draw)), draw, np.empty(data.size), np.empty(data.size))
+    _transport(data, carray(position, data.size + data.n_scales), carray(out, data.size + data.n_scales))
     return 0
 
 
 def _log_density(dimensions: int, position_at: Any, gradient_at: Any, out: Any, record: Any) -> int:
     data = carray(record, 1, LAYOUT)[0]
-    prior_mean, prior_sd, scale_of, unit, precision, starts, earlier, links = _transport_arrays(data)
-    position, gradient = (
-        carray(position_at, data.size + data.n_scales),
-        carray(gradient_at, data.size + data.n_scales),
+    position = carray(position_at, data.size + data.n_scales)
+    gradient, draw, by_draw = (
+        carray(gradient_at, len(position)),
+        np.empty(len(position)),
+        np.empty(len(position)),
     )
-    draw, pull, sd = np.empty(len(position)), np.empty(data.size), np.empty(data.size)
-    _transport(data, position, draw, pull, sd)
-    gradient.fill(0.0)
+    steps = _transport(data, position, draw)
+    by_draw.fill(0.0)
     predictors, scores, total = np.empty((WIDTH, BLOCK)), np.empty((WIDTH + 1, BLOCK)), 0.0
     for block in range(data.blocks):
-        total += _add_block(data, block, draw, gradient, predictors, scores)
-    # Add the priors and the Jacobian, and carry the gradient back through the transport.
-    scales, by_scale = draw[data.size :], gradient[data.size :]
+        total += _add_block(data, block, draw, by_draw, predictors, scores)
+
+    # Carry the gradient back through the transport, adding the priors and the Jacobian on the way.
+    axes = carray(pointer(data.axes), (data.n_turned, data.n_turned), np.float64)
+    for index in range(len(gradient)):
+        slope = by_draw[index]
+        if index < data.n_turned:
+            slope = 0.0
+            for coefficient in range(data.n_turned):
+                slope += axes[index, coefficient] * by_draw[coefficient]
+        gradient[index] = slope
+    starts, earlier, links = _links(data)
+    precision, width_of = (
+        _vector(data.precision, data.size),
+        carray(pointer(data.width_of), data.size, np.int64),
+    )
     for index in range(data.size - 1, -1, -1):
-        prior = prior_sd[index] if index < data.fixed else scales[scale_of[index - data.fixed]]
-        z, shrink = (draw[index] - prior_mean[index]) / prior, sd[index] / prior
+        prior, sd, pull = steps[0, index], steps[1, index], steps[2, index]
+        z, shrink = steps[3, index] / prior, sd / prior
         total += math.log(shrink) - z * z / 2
         slope = gradient[index] - z / prior
-        gradient[index] = slope * sd[index]
-        by_pull = slope * sd[index] * sd[index]
+        gradient[index] = slope * sd
         for link in range(starts[index], starts[index + 1]):
-            gradient[earlier[link]] -= links[link] * by_pull
-        if index >= data.fixed:
-            through_sd = slope * (2 * sd[index] * pull[index] + position[index]) * shrink * shrink * shrink
-            by_scale[scale_of[index - data.fixed]] += (
-                through_sd + z * z / prior - precision[index] * sd[index] * shrink
-            )
+            gradient[earlier[link]] -= links[link] * (slope * sd * sd)
+        if width_of[index] >= data.fixed:
+            through_sd = slope * (2 * sd * pull + position[index]) * shrink * shrink * shrink
+            gradient[width_of[index]] += through_sd + z * z / prior - precision[index] * sd * shrink
+    prior_sd, unit = _vector(data.prior_sd, data.fixed + data.n_scales), _vector(data.unit, data.n_scales)
     for scale in range(data.n_scales):
-        width, logistic = prior_sd[data.fixed + scale], 1 / (1 + math.exp(-position[data.size + scale]))
-        z = scales[scale] / width
+        index, width = data.size + scale, prior_sd[data.fixed + scale]
+        z, logistic = draw[index] / width, 1 / (1 + math.exp(-position[index]))
         total += math.log(logistic) - z * z / 2
-        by_scale[scale] = (by_scale[scale] - z / width) * unit[scale] * logistic + 1 - logistic
+        gradient[index] = (gradient[index] - z / width) * unit[scale] * logistic + 1 - logistic
+
     out[0] = total
     for index in range(len(gradient)):
         total += gradient[index]
