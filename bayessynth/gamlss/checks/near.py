@@ -15,7 +15,7 @@ from bayessynth.gamlss.families import Family
 from bayessynth.gamlss.fitted import FittedGamlss
 from bayessynth.method import Floats
 
-UNRELIABLE = "unknown: the record sways the fit too much for importance sampling"
+UNRELIABLE = "unknown: too influential"
 
 
 def near_match(
