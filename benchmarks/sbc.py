@@ -53,7 +53,7 @@ def replicate(design, X, rng):
     truth = prior_draws(design, 1, rng)
     y = distribution(design, X, truth).rvs(random_state=rng)[0]
     data = Unblurred(y, X, np.ones(len(y)), Transform("none"), ST3.support)
-    result, _ = infer(ST3, design, data, "nuts", 20_000, rng)
+    result = infer(ST3, design, data, "nuts", 20_000, patient=True, rng=rng)
     draws = result.draws.reshape(-1, truth.size)
     thinned = draws[np.linspace(0, len(draws) - 1, KEPT).astype(int)]
     return (
