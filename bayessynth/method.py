@@ -32,7 +32,8 @@ class Method(Protocol):
         """Learn y from X.
 
         y is float or categorical and has no missing values. Each column of X is float or
-        categorical, and may have some; `X.attrs["kept"]` names those that stay real in a copy.
+        categorical, and may have some; `X.attrs["kept"]` names those that stay real in a copy (in
+        a panel, those that stay with a unit, which has up to `X.attrs["rows_a_unit"]` rows).
         A weighted survey also passes `weights=`, with mean 1.
         """
 

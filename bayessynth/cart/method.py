@@ -58,7 +58,11 @@ class Cart(ColumnSettings):
             target = np.asarray(y.astype("category").cat.codes, np.intp)
         features = Features.of(X, levels)
         kept = np.flatnonzero(X.columns.isin(X.attrs.get("kept", ())))
-        folds = None if self.raw or not levels else Folds.plan(features.values, kept, rng)
+        folds = (
+            None
+            if self.raw or not levels
+            else Folds.plan(features.values, kept, X.attrs.get("rows_a_unit", 1), rng)
+        )
         records = Records(features, target, np.ones(len(y)) if weights is None else weights, folds)
         source = records if self.proper else records.grow(self, rng)
         return FittedCart(self, levels, classes, transform, source)
@@ -95,7 +99,9 @@ class Records:
     def grow(self, settings: Cart, rng: np.random.Generator) -> Forest:
         everyone = np.arange(len(self.target))
         teachers = (
-            [everyone[mask] for mask in self.folds.teachers(self.features)] if self.folds else [everyone]
+            [everyone[mask] for mask in self.folds.teachers(self.features, self.target)]
+            if self.folds
+            else [everyone]
         )
 
         def grow_tree(rows: Ints, seed: int) -> tuple[Tree, Ints, Ints]:

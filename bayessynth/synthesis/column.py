@@ -89,7 +89,7 @@ class Column(Step):
     @classmethod
     def fit(cls, form: Form, method: Method, values: Floats, rows: Rows, learner: Learner) -> Self:
         name = form.name
-        states = States.find(values, form, method, learner)
+        states = States.find(values, None, form, method, learner)
         state = states.of(values)
         y = pd.Series(pd.Categorical.from_codes(state, pd.Index(states.labels)), name=name)
         if form.levels is not None and not np.isnan(values).any():
@@ -138,11 +138,10 @@ class Column(Step):
 
 
 def note_lost_total(name: str, margin: Margin, values: Floats, weights: Floats, learner: Learner) -> None:
-    released = np.abs(margin.quantile((np.arange(len(values)) + 0.5) / len(values))).mean()
-    if abs(gap := released / np.average(np.abs(values), weights=weights) - 1) > 0.1:
+    if abs(gap := margin.mean_size() / np.average(np.abs(values), weights=weights) - 1) > 0.1:
         learner.note(
             f"{name}: the released total will be about {abs(gap):.0%} too {'high' if gap > 0 else 'low'}, "
-            "because it ignores the two most extreme records. Protection wins over fidelity."
+            "because it hides the most extreme records. Protection wins over fidelity."
         )
 
 

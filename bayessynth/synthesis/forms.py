@@ -35,11 +35,13 @@ class Form:
     @classmethod
     def of(cls, column: pd.Series, kind: Kind, donors: bool) -> Self:
         name = str(column.name)
+        if isinstance(column.dtype, pd.SparseDtype):
+            column = pd.Series(np.asarray(column))
         if kind not in QUANTITIES:
             levels = column.dropna().drop_duplicates()
             if len(levels) > MAX_LEVELS:
                 raise BayessynthError(f"{name} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}.")
-            return cls(name, kind, _bare(levels.iloc[np.argsort(labels(levels))]))
+            return cls(name, kind, _bare(levels.iloc[np.unique(labels(levels), return_index=True)[1]]))
         known = column.iloc[:0]
         if kind == Kind.DATE:
             daily = (quantities(column, kind) % 1 == 0) | column.isna().to_numpy()
@@ -59,8 +61,10 @@ class Form:
     def encode(self, column: pd.Series) -> Floats:
         if self.kind in QUANTITIES:
             return quantities(column, self.kind, self.tick)
-        positions = pd.Index(self.known["value"]).get_indexer(pd.Index(column))
-        return np.where(positions < 0, np.nan, positions)
+        which, values = pd.factorize(column)
+        return np.append(pd.Index(labels(self.known["value"])).get_indexer(pd.Index(labels(values))), np.nan)[
+            which
+        ]
 
     def decode(self, values: Floats) -> pd.Series:
         """As rules see the column: real labels, naive dates, and floats."""

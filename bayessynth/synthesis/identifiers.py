@@ -1,5 +1,6 @@
 """Units and periods of a long panel, and the new values that replace identifiers."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,11 @@ import pandas as pd
 from bayessynth.errors import BayessynthError
 from bayessynth.method import Ints
 from bayessynth.synthesis.forms import labels
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+PERIOD_IN_NAME = re.compile(
+    rf"\d+|(?<![a-z])(?:{'|'.join(MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?(?![a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,19 @@ def periods_of(column: pd.Series) -> tuple[str, ...]:
         raise BayessynthError(f"The period {column.name} is missing in row {column.isna().argmax() + 1}.")
     distinct = column.drop_duplicates()
     if pd.api.types.is_string_dtype(distinct) and not isinstance(distinct.dtype, pd.CategoricalDtype):
-        if not distinct.str.contains(r"\d").all():  # month names: the file's own order is the best guide
-            return tuple(labels(distinct))
-        padded = distinct.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True)  # m2 before m10
-        return tuple(labels(distinct.iloc[padded.argsort()]))
+        names = labels(distinct)
+        keys = {_time_key(name): name for name in names}
+        # Where the names do not say, the file's own order is the best guide.
+        return tuple(keys[key] for key in sorted(keys)) if len(keys) == len(names) else tuple(names)
     return tuple(labels(distinct.sort_values()))
+
+
+def _time_key(period: str) -> tuple[int, ...]:
+    """The numbers in a name such as "m2", "Q1 2021", "31/01/2021" or "Jan 2021", the largest unit first."""
+    words = PERIOD_IN_NAME.findall(period.lower())
+    numbers = [int(word) if word.isdigit() else MONTHS.index(word[:3]) + 1 for word in words]
+    year_last = len(words) > 1 and words[-1].isdigit() and (len(words[-1]) == 4 or not words[-2].isdigit())
+    return tuple(numbers[::-1] if year_last else numbers)
 
 
 def locate_periods(column: pd.Series, periods: tuple[str, ...], units: Ints) -> Ints:

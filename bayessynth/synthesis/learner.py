@@ -71,6 +71,8 @@ class Learner:
             if (merged := _rare_levels(column, rows))
         }
         X, y = _relabel(rows.X, pooled), y.set_axis(rows.X.index)
+        if rows.units is not None:
+            X.attrs["rows_a_unit"] = int(np.bincount(rows.units).max())
         survey = {"weights": rows.weights / rows.weights.mean()} if np.ptp(rows.weights) else {}
         if label in self.reuse:
             fitted: FittedMethod = self.reuse[label].with_data(y, X, **survey)

@@ -19,6 +19,7 @@ class Margin:
     A value that ten or more records share is a flat stretch, so heaps survive.
     """
 
+    records: int
     positions: Floats
     knots: Floats
     lower: Tail
@@ -52,7 +53,7 @@ class Margin:
         ranks, positions, knots = ranks[order], positions[order], knots[order]
         lower = Tail.fit(values, weights, int(ranks[0]), float(knots[0]), -1)
         upper = Tail.fit(values[::-1], weights[::-1], n - int(ranks[-1]), float(knots[-1]), 1)
-        return cls(positions, knots, lower, upper)
+        return cls(n, positions, knots, lower, upper)
 
     def quantile(self, positions: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The values at positions from 0 to 1. With `rng`, the tails carry fresh noise."""
@@ -62,19 +63,25 @@ class Margin:
         at = np.concatenate([below, self.positions, above[::-1]])
         return np.asarray(np.interp(positions, at, np.concatenate([low, self.knots, high[::-1]])))
 
+    def mean_size(self) -> float:
+        return float(np.abs(self.quantile(np.arange(0.5, self.records, dtype=float) / self.records)).mean())
+
     def bound(self, values: Floats, rng: np.random.Generator) -> Floats:
         low, high = self.quantile(np.array([0.0, 1.0]), rng)
         return np.clip(values, low, high)
 
-
-def rank_positions(values: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
-    """Where each value stands among them all, from 0 to 1, with ties broken at random."""
-    shuffled = rng.permutation(len(values))
-    order = shuffled[np.argsort(values[shuffled], kind="stable")]
-    positions = np.empty(len(values))
-    # The jitter keeps copies from sharing one list of values.
-    positions[order] = np.cumsum(weights[order]) - weights[order] * rng.uniform(0.25, 0.75, len(values))
-    return np.asarray(positions / weights.sum())
+    def place(self, values: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+        """Where each value stands among them all, from 0 to 1, with ties broken at random."""
+        shuffled = rng.permutation(len(values))
+        order = shuffled[np.argsort(values[shuffled], kind="stable")]
+        # Jitter keeps copies from sharing one list of values. A short copy needs the whole width of
+        # each rank to reach the tail; in a full one that would only shake the total.
+        reach = np.clip(1.5 - len(values) / self.records, 0.5, 1) / 2
+        positions = np.empty(len(values))
+        positions[order] = np.cumsum(weights[order]) - weights[order] * rng.uniform(
+            0.5 - reach, 0.5 + reach, len(values)
+        )
+        return np.asarray(positions / weights.sum())
 
 
 def _blocks(starts: Ints, stops: Ints, size: int) -> tuple[Ints, Ints]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.cart import Cart
-from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import Gamlss
 from bayessynth.method import Floats, Ints, Mask, Method
 from bayessynth.synthesis.classes import Classes, shares_of
@@ -50,7 +49,7 @@ class Panel(Step):
     ) -> Self:
         name = forms[0].name if len(forms) == 1 else f"{forms[0].name}..{forms[-1].name}"
         values, rows = values.ravel(), _long(rows, forms)
-        states = States.find(values, replace(forms[0], name=name), method, learner)
+        states = States.find(values, rows.units, replace(forms[0], name=name), method, learner)
         state = states.of(values)
         sizes = _sizes(values, state)
         amounts = ~np.isnan(sizes)
@@ -82,10 +81,6 @@ class Panel(Step):
         new = np.isin(state, list(SIGNS))
         if new.any():
             first = new & np.isnan(last_score)
-            if first.sum() < FEWEST_VALUES:
-                raise BayessynthError(
-                    f"{name} has amounts for {first.sum()} units, and a panel needs {FEWEST_VALUES}."
-                )
             start = Sizes.fit(name, method, pd.Series(sizes[first], name=name), rows.take(first), learner)
             if (later := new & ~first).sum() >= FEWEST_VALUES:
                 y = pd.Series((scores - last_score)[later], name=f"change in {name}")
@@ -156,7 +151,12 @@ class Panel(Step):
 
     def _protect(self, sizes: Floats, rows: Rows, margin: Margin | None, draw: Draw) -> Floats:
         protection = self.amounts[0].protection
-        if protection is None or protection.settings.max_near is not None:  # a bound would undo the cap
+        if protection is None:
+            return sizes
+        if protection.settings.max_near is not None:
+            # Ranks or bounds would undo the cap. One common factor keeps later totals from drifting.
+            if margin and draw.whole and rows.X["past.level"].notna().any():
+                return sizes * margin.mean_size() / float(np.average(sizes, weights=rows.weights))
             return sizes
         if margin and ranks(protection.settings, rows, draw):
             return calibrate(sizes, margin, rows, draw)

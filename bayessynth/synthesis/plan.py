@@ -1,6 +1,5 @@
 """What the user asked for, checked against the table before any slow work."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,6 +14,7 @@ from bayessynth.gamlss import Gamlss
 from bayessynth.method import ColumnSettings, Method
 from bayessynth.rules import Rulebook
 from bayessynth.synthesis.forms import QUANTITIES, quantities
+from bayessynth.synthesis.identifiers import PERIOD_IN_NAME
 from bayessynth.table import Kind, check_size, infer_kinds, match_columns
 
 FEWEST_ROWS = 20
@@ -22,11 +22,6 @@ MAX_SWEEPS = 100
 
 type Names = str | Sequence[str]
 type Methods = Mapping[str, Method | None] | Names
-
-_PERIOD_IN_NAME = re.compile(
-    r"\d+|(?<![a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
-    r"|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)(?![a-z])"
-)
 
 
 @dataclass(frozen=True)
@@ -36,6 +31,7 @@ class Plan:
     columns: tuple[str, ...]
     kinds: dict[str, Kind]
     keep: tuple[str, ...]
+    traits: tuple[str, ...]  # the kept columns that stay with a unit from period to period
     methods: dict[str, Method]
     replaced: tuple[str, ...]
     rulebook: Rulebook
@@ -69,7 +65,11 @@ class Plan:
             kept = list(dict.fromkeys([*kept, period]))
         if both := [name for name in asked if name in kept]:
             raise BayessynthError(f"{both[0]} cannot be both kept and synthesised.")
-        kind_of = infer_kinds(table, kinds)
+        kind_of = _kinds(table, kinds, units)
+        stated = {*match_columns(kinds or (), table.columns), *table.attrs.get("kinds", ())}
+        for name in asked:
+            if kind_of[name] not in QUANTITIES and name not in stated:
+                _refuse_amounts_as_text(table[name])
         replaced = _identifying(table, units, kept)
         replaced += [name for name in asked if kind_of[name] == Kind.IDENTIFIER and name not in replaced]
         kept = [name for name in kept if name not in replaced]
@@ -85,15 +85,21 @@ class Plan:
         texts = [rules] if isinstance(rules, str) else rules or ()
         rulebook = Rulebook.build(texts, table, targets, kept, kind_of)
         modelled = {name: chosen[name] for name in rulebook.order if name not in rulebook.derived}
-        plan = cls(
-            tuple(table.columns), kind_of, tuple(kept), modelled, tuple(replaced), rulebook,
-            weights, tuple(units), period, sweeps,
-        )  # fmt: skip
         if weights and not (quantities(table[weights], Kind.AMOUNT) > 0).all():
-            raise BayessynthError(
-                f"Every weight in {weights} must be a positive number, and none may be missing."
-            )
-        return plan
+            raise BayessynthError(f"Every weight in {weights} must be a positive number, with none missing.")
+        return cls(
+            columns=tuple(table.columns),
+            kinds=kind_of,
+            keep=tuple(kept),
+            traits=_traits(table, kept, units),
+            methods=modelled,
+            replaced=tuple(replaced),
+            rulebook=rulebook,
+            weights=weights,
+            unit=tuple(units),
+            period=period,
+            sweeps=sweeps,
+        )
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -136,7 +142,7 @@ class Plan:
         """
         steps: list[tuple[str, ...]] = []
         for _, run in groupby(
-            self.methods, lambda name: (_PERIOD_IN_NAME.sub("#", name.lower()), self.methods[name])
+            self.methods, lambda name: (PERIOD_IN_NAME.sub("#", name.lower()), self.methods[name])
         ):
             names = tuple(run)
             amounts = sum(self.kinds[name] == Kind.AMOUNT for name in names) > len(names) / 2
@@ -179,6 +185,36 @@ def _one(role: str, name: str | None, table: pd.DataFrame) -> str | None:
     if not isinstance(name, str) or len(found := match_columns(name, table.columns)) > 1:
         raise BayessynthError(f"{role} must be the name of one column.")
     return found[0]
+
+
+def _kinds(table: pd.DataFrame, stated: Mapping[str, str] | None, units: list[str]) -> dict[str, Kind]:
+    """In a long panel an identifier repeats, so labels are also judged on one row for each unit."""
+    kinds = infer_kinds(table, stated)
+    if units:
+        for name, kind in infer_kinds(table.drop_duplicates(units), stated).items():
+            if kind == Kind.IDENTIFIER and kinds[name] not in QUANTITIES:
+                kinds[name] = kind
+    return kinds
+
+
+def _refuse_amounts_as_text(column: pd.Series) -> None:
+    """Drawn as labels, such amounts would be released exactly."""
+    counts = column.value_counts()
+    if column.dtype.kind != "O" or len(counts) <= FEWEST_ROWS or (counts == 1).mean() < 0.5:
+        return
+    numbers = pd.to_numeric(pd.Series(counts.index.astype(str)), errors="coerce")
+    if numbers.notna().mean() > 0.8 and Kind.AMOUNT in infer_kinds(numbers.to_frame(column.name)).values():
+        word = f", with {counts.index[int(numbers.isna().argmax())]!r} among them" * numbers.hasnans
+        raise BayessynthError(
+            f"{column.name} looks like amounts stored as text{word}. Convert it, or state its kind."
+        )
+
+
+def _traits(table: pd.DataFrame, kept: list[str], units: list[str]) -> tuple[str, ...]:
+    if not units:
+        return tuple(kept)
+    by_unit = table.groupby(units, dropna=False)
+    return tuple(name for name in kept if (by_unit[name].nunique() > 1).mean() < 0.05)
 
 
 def _identifying(table: pd.DataFrame, units: list[str], kept: list[str]) -> list[str]:

@@ -52,7 +52,7 @@ class Sheet:
                 self._predictors[name] = predictors(self.columns[name], plan.kinds[name], codes)
         columns = {label: values for name in wanted for label, values in self._predictors[name].items()}
         X = pd.DataFrame(columns, pd.RangeIndex(len(self)))
-        X.attrs["kept"] = plan.keep
+        X.attrs["kept"] = plan.traits
         weights = self.weights
         if plan.weights in plan.targets:  # a synthetic weight counts only for the columns after it
             counts = plan.targets.index(plan.weights) < plan.targets.index(names[0])

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from bayessynth.method import ColumnSettings, Floats, Method, QuantileFunction
 from bayessynth.synthesis.cap import capped
 from bayessynth.synthesis.learner import Learner, Model
-from bayessynth.synthesis.margin import Margin, rank_positions
+from bayessynth.synthesis.margin import Margin
 from bayessynth.synthesis.rows import Draw, Rows, stratified_uniforms
 
 BOUND = 0.002  # a log-t has no finite mean, so its far ends are never drawn
@@ -101,7 +101,7 @@ def ranks(settings: ColumnSettings, rows: Rows, draw: Draw) -> bool:
 
 
 def calibrate(values: Floats, margin: Margin, rows: Rows, draw: Draw) -> Floats:
-    return margin.quantile(rank_positions(values, rows.weights, draw.rng), draw.shared("tail"))
+    return margin.quantile(margin.place(values, rows.weights, draw.rng), draw.shared("tail"))
 
 
 def _bounded(quantiles: QuantileFunction, n: int, rng: np.random.Generator) -> Floats:

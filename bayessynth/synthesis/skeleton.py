@@ -33,7 +33,8 @@ class Skeleton:
         kept = table[list(plan.keep)].reset_index(drop=True)
         kept.attrs = {}
         # Plain row numbers let a copy line up with its table. Any other index may be an identifier.
-        numbered = plan.keep and table.index.name is None and table.index.dtype.kind == "i"
+        index, reach = table.index, 10 * max(len(table), len(fitted.weights) if fitted else 0)
+        numbered = plan.keep and index.name is None and index.dtype.kind == "i" and index.max() < reach
         weights = np.ones(len(table))
         if plan.weights in table and plan.weights not in plan.targets:
             weights = quantities(table[str(plan.weights)], Kind.AMOUNT)
@@ -78,8 +79,9 @@ class Skeleton:
     def finish(self, drawn: dict[str, pd.Series], plan: Plan, rng: np.random.Generator) -> pd.DataFrame:
         """The copy, in the real table's column order."""
         each_row = np.arange(len(self.weights))
+        owners = each_row if self.units is None else self.units
         new = {
-            name: maker.draw(self.groups.get(name, each_row), rng) for name, maker in self.pseudonyms.items()
+            name: maker.draw(self.groups.get(name, owners), rng) for name, maker in self.pseudonyms.items()
         }
         columns = {str(name): column for name, column in self.kept.items()} | drawn | new
         copy = pd.DataFrame({name: columns[name] for name in plan.released})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayessynth.cart import Cart
 from bayessynth.errors import BayessynthError
-from bayessynth.method import ColumnSettings, Floats, Ints, Method
+from bayessynth.method import ColumnSettings, Floats, Ints, Mask, Method
 from bayessynth.synthesis.forms import MISSING, Form, labels
 from bayessynth.synthesis.learner import Learner
 from bayessynth.synthesis.margin import FEWEST_VALUES
@@ -37,35 +37,42 @@ class States:
     has_amounts: bool
 
     @classmethod
-    def find(cls, values: Floats, form: Form, method: Method, learner: Learner) -> Self:
-        values = values[~np.isnan(values)]
+    def find(cls, values: Floats, units: Ints | None, form: Form, method: Method, learner: Learner) -> Self:
+        """Counts are of firms: in a panel, one firm's twelve equal months are no heap."""
         if (levels := form.levels) is not None:
             return cls(np.arange(float(len(levels))), levels, False, False)
-        distinct, counts = np.unique(values, return_counts=True)
+        present = ~np.isnan(values)
+        values, units = values[present], np.flatnonzero(present) if units is None else units[present]
+        distinct, which = np.unique(values, return_inverse=True)
+        counts = np.bincount(pd.unique(units * len(distinct) + which) % len(distinct))
+
+        def firms(chosen: Mask) -> int:
+            return int(np.count_nonzero(np.bincount(units[chosen[which]])))
+
         fixed, by_sign = np.isin(distinct, getattr(method, "codes", ())), False
         if isinstance(method, ColumnSettings) and not gives_donors(method) and method.support != "count":
-            fixed |= (counts >= FEWEST) & ((counts >= HEAP_SHARE * len(values)) | (distinct == 0))
-            rest = values[~np.isin(values, distinct[fixed]) & (values != 0)]
+            fixed |= (counts >= FEWEST) & ((np.bincount(which) >= HEAP_SHARE * len(values)) | (distinct == 0))
+            rest = values[~fixed[which] & (values != 0)]
             if len(rest) >= FEWEST_VALUES and form.kind != Kind.DATE:
                 by_sign = _models_sizes(rest, method)
                 fixed |= by_sign & (distinct == 0)
         signs = [distinct > 0, distinct < 0] if by_sign else [True]
-        if max(counts[~fixed & sign].sum() for sign in signs) >= FEWEST_VALUES:
+        if max(firms(~fixed & sign) for sign in signs) >= FEWEST_VALUES:
             return cls(distinct[fixed], tuple(labels(pd.Index(distinct[fixed]))), by_sign, True)
         fixed |= counts >= FEWEST
-        return cls._only(distinct[fixed], int(counts[~fixed].sum()), form, learner)
+        return cls._only(distinct[fixed], firms(~fixed), form, learner)
 
     @classmethod
     def _only(cls, fixed: Floats, left: int, form: Form, learner: Learner) -> Self:
         if not len(fixed):
             raise BayessynthError(
-                f"{form.name} has {left} values, too few to hide among each other: "
+                f"{form.name} has values for {left} records, too few to hide among each other: "
                 f"it needs {FEWEST_VALUES} of one sign. Leave the column out."
             )
         if left:
             learner.note(
-                f"{form.name}: {left} values are too few to model safely, and each joins the nearest "
-                "common value. Protection wins over fidelity."
+                f"{form.name}: the amounts of {left} records are too few to model safely, and each "
+                "joins the nearest common value. Protection wins over fidelity."
             )
         return cls(fixed, tuple(labels(pd.Index(fixed))), False, False)
 

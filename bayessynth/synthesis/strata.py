@@ -121,7 +121,7 @@ def fit_strata(
     pooled = _small(label_of, records, table[list(plan.methods)].notna().reset_index(drop=True))
     members = _rows_by_stratum(label_of, set(label_of) - set(pooled))
     no_totals = replace(totals, benchmarks=(), notes=())
-    released = table[plan.released]
+    released = table[list(dict.fromkeys([*plan.released, *filter(None, [plan.weights])]))]
     jobs = {
         label: partial(Synthesizer.fit, released.iloc[at], plan, no_totals, seed_for(seed, label), {})
         for label, at in members.items()

@@ -62,6 +62,10 @@ class Synthesizer:
         sheet = skeleton.sheet(plan)
         sheet.write(table[list(plan.targets)])
         learner = Learner(seed, reuse, notes=plan.notes())
+        if periods := skeleton.calendar:
+            learner.note(
+                f"{plan.period} runs {', '.join(periods[:4])}{f', ..., {periods[-1]}' * (len(periods) > 4)}."
+            )
         steps, later_steps = fit_steps(sheet, plan.steps(table), forms, learner)
         notes = (*learner.notes, *totals.notes)
         return cls(

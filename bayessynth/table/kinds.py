@@ -66,10 +66,10 @@ def resolve_kinds(overrides: Mapping[str, str] | None, columns: list[str]) -> di
 def kind_of(column: pd.Series) -> Kind:
     values = column.dropna().infer_objects()
     if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
-        return Kind.CATEGORY
+        return Kind.IDENTIFIER if _near_unique(values.nunique(), len(values)) else Kind.CATEGORY
     if values.dtype.kind == "M" or pd.api.types.infer_dtype(values) == "date":
         return Kind.DATE
-    if values.dtype.kind in "iuf":
+    if values.dtype.kind in "iuf" or pd.api.types.infer_dtype(values) == "decimal":
         return _kind_of_numbers(values.to_numpy(np.float64), named_as(column.name))
     levels = pd.Series(values.unique()).astype(str)
     if _near_unique(len(levels), len(values)):

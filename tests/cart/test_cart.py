@@ -113,3 +113,12 @@ def test_proper_copies_vary_as_samples_do():
     assert spread(raw=True) == pytest.approx(error, rel=0.2)
     assert spread(raw=True, proper=True) == pytest.approx(np.sqrt(2) * error, rel=0.2)
     assert spread(proper=True) == pytest.approx(error, rel=0.2)  # stratified, so the bootstrap's part alone
+
+
+def test_small_levels_keep_the_class_that_follows_from_them():
+    code = np.repeat(np.arange(200), 6)
+    table = pd.DataFrame(
+        {"code": [f"c{each}" for each in code], "section": [f"s{each % 9}" for each in code]}
+    )
+    [copy] = bs.synthesize(table, ["section"], keep=["code"], seed=1)
+    assert (copy["section"] == table["section"]).all()

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import bayessynth as bs
+from bayessynth.synthesis.identifiers import periods_of
 
 MONTHS = [f"sales_m{month:02}" for month in range(1, 13)]
 
@@ -98,3 +99,51 @@ def test_a_category_stays_with_its_unit():
 def test_numbered_columns_that_are_unrelated_are_no_panel():
     table = pd.DataFrame(np.random.default_rng(0).lognormal(5, 1, (200, 3)), columns=["x1", "x2", "x3"])
     assert len(bs.fit(table, {"x*": bs.Cart()}, seed=1).steps) == 3
+
+
+def skeleton(firms, periods):
+    return pd.DataFrame({"firm": np.repeat(np.arange(firms), len(periods)), "period": list(periods) * firms})
+
+
+def test_one_firms_repeated_amount_is_no_heap():
+    long = skeleton(200, range(12))
+    long["fee"] = np.where(long["firm"] == 7, 48213.77, 0)
+    copies = bs.synthesize(long, {"fee": bs.Cart()}, unit="firm", period="period", m=3, seed=1)
+    assert all((copy["fee"] == 0).all() for copy in copies)
+
+
+def test_a_firms_other_months_do_not_teach_its_tree():
+    rng, long = np.random.default_rng(0), skeleton(300, range(12))
+    long["noise"] = rng.random(300)[long["firm"]]
+    long["late"] = rng.random(3600) < rng.choice([0.1, 0.9], 300)[long["firm"]]
+    copies = bs.synthesize(long, ["late"], keep=["noise"], unit="firm", period="period", m=5, seed=1)
+    shares = [each["late"].groupby(long["firm"]).mean() for each in (long, pd.concat(copies))]
+    assert abs(shares[0].corr(shares[1])) < 0.15
+
+
+def test_a_second_identifier_is_replaced_too():
+    long = skeleton(200, range(6))
+    long = long.assign(vat="LT" + long["firm"].astype(str), late=long["firm"] % 2 == 0)
+    [copy] = bs.synthesize(long, ["vat", "late"], unit="firm", period="period", seed=1)
+    assert not copy["vat"].isin(long["vat"]).any()
+    assert (copy.groupby("firm")["vat"].nunique() == 1).all()
+
+
+@pytest.mark.parametrize(
+    "periods",
+    [
+        ("Nov 2020", "December 2020", "Jan 2021"),
+        ("Nov-20", "Dec-20", "Jan-21"),
+        ("Q3 2020", "Q4 2020", "Q1 2021"),
+        ("30/11/2020", "01/12/2020", "01/01/2021"),
+        ("2020M9", "2020M10", "2021M1"),
+    ],
+)
+def test_text_periods_are_put_in_order_of_time(periods):
+    assert periods_of(pd.Series(periods[::-1])) == periods
+
+
+def test_the_dial_keeps_a_panels_later_totals():
+    real = wide(400)
+    for copy in bs.synthesize(real, {"sales_m*": bs.Cart(max_near=0.05)}, keep=["employees"], m=3, seed=1):
+        assert copy[MONTHS[11]].sum() == pytest.approx(real[MONTHS[11]].sum(), rel=0.15)

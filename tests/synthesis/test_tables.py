@@ -1,6 +1,8 @@
 """Whole tables: types, many columns, weights and sweeps."""
 
 import datetime
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -162,9 +164,58 @@ def test_full_synthesis_does_not_hand_back_unique_rows(real_table, columns):
         (lambda table: table[:5], {}, "too few rows"),
         (lambda table: table.assign(staff=np.nan), {}, "every row is missing"),
         (lambda table: table.assign(staff=[1.5] * 599 + [np.inf]), {}, "infinite in row 600"),
-        (lambda table: table.assign(staff=[1.5, 2.5, 7.1] + [np.nan] * 597), {}, "has 3 values"),
+        (lambda table: table.assign(staff=[1.5, 2.5, 7.1] + [np.nan] * 597), {}, "values for 3 records"),
     ],
 )
 def test_mistakes_name_their_cause(mixed, change, options, message):
     with pytest.raises(bs.BayessynthError, match=message):
         bs.synthesize(change(mixed) if change else mixed, **({"methods": ["staff"]} | options))
+
+
+def test_amounts_are_never_drawn_as_labels():
+    amounts = np.random.default_rng(0).lognormal(8, 1, 400).round(2) * (np.arange(400) % 3 == 0)
+    [copy] = bs.synthesize(
+        pd.DataFrame({"fee": [Decimal(str(each)) for each in amounts]}), {"fee": bs.Cart()}, seed=1
+    )
+    assert set(copy["fee"]) & set(amounts) == {0}
+    with pytest.raises(bs.BayessynthError, match=r"stored as text, with '\.\.' among them"):
+        bs.fit(pd.DataFrame({"fee": ["..", *amounts.astype(str)]}), ["fee"])
+
+
+def test_a_registry_number_in_the_index_stays_behind(mixed):
+    [copy] = bs.synthesize(mixed.set_axis(np.arange(600) + 300_000_000), ["staff"], keep=["grade"], seed=1)
+    assert copy.index.equals(pd.RangeIndex(600))
+
+
+def test_short_copies_reach_the_tail():
+    table = pd.DataFrame({"fee": np.random.default_rng(0).lognormal(5, 1.5, 3000)})
+    copies = by_cart(table, rows=20, m=400)
+    assert pd.concat(copies)["fee"].mean() == pytest.approx(table["fee"].mean(), rel=0.08)
+
+
+def test_dropping_non_positive_values_spares_labels_and_codes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"form": rng.choice([*"abc"], 300), "fee": np.r_[[-8] * 50, [0] * 50, rng.lognormal(5, 1, 200)]}
+    )
+    [copy] = bs.synthesize(table, dict.fromkeys(table, bs.Cart(nonpositive="drop", codes=[-8])), seed=1)
+    assert set(copy["form"]) == {*"abc"}
+    assert set(copy.loc[copy["fee"] <= 0, "fee"]) == {-8}
+
+
+def test_mixed_and_sparse_columns():
+    table = pd.DataFrame(
+        {"size": pd.Series([1, "1", "x"] * 20, dtype=object), "flag": pd.arrays.SparseArray([0, 0, 3] * 20)}
+    )
+    [copy] = by_cart(table)
+    assert ((copy["size"] == "x") == (copy["flag"] == 3)).all()
+
+
+def test_strata_use_weights_that_are_not_released():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"region": rng.choice([*"ab"], 800), "income": rng.lognormal(10, 0.8, 800)})
+    table["weight"] = 1e6 / table["income"]
+    with ThreadPoolExecutor(1) as executor:
+        options = {"keep": ["region"], "weights": "weight", "by": "region", "executor": executor}
+        [copy] = bs.synthesize(table, {"income": bs.Cart()}, seed=1, **options)
+    assert copy["income"] @ table["weight"] == pytest.approx(table["income"] @ table["weight"], rel=0.03)
