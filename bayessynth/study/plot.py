@@ -57,6 +57,7 @@ def _panel(axes: Axes, scores: pd.DataFrame, x: str, y: str, methods: list[str])
             own["mean_x"], own["mean_y"], 2 * own["mcse_y"].fillna(0), 2 * own["mcse_x"].fillna(0),
             label=method, marker=MARKERS[at % len(MARKERS)], color=COLOURS[at % len(COLOURS)], linewidth=1,
             markerfacecolor="none", markersize=7, markeredgewidth=1.3,  # hollow, as methods often coincide
+            clip_on=False,
         )  # fmt: skip
         for setting, *place in own[["setting", "mean_x", "mean_y"]].to_numpy():
             axes.annotate(setting, (place[0], place[1]), (4, 4), textcoords="offset points", fontsize=7)
