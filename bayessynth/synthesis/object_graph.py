@@ -19,7 +19,7 @@ from bayessynth.errors import BayessynthError
 
 PACKAGE = Path(__file__).parents[1]
 _COLLECTIONS = {"tuple": tuple, "list": list}
-_DATES = {"timestamp": pd.Timestamp, "datetime": datetime, "date": date}
+_DATES: dict[str, Any] = {"timestamp": pd.Timestamp, "datetime": datetime, "date": date}
 
 
 class Encoder:
@@ -55,7 +55,7 @@ class Encoder:
         tag = type(value).__name__.lower()
         if _COLLECTIONS.get(tag) is type(value):
             return [tag, [self.encode(each, name) for each in value]]
-        if _DATES.get(tag) is type(value):
+        if isinstance(value, date) and tag in _DATES:
             return [tag, value.isoformat()]
         raise _unsavable(type(value))
 
@@ -79,7 +79,7 @@ class Encoder:
         plain = frame.set_axis([str(at) for at in range(frame.shape[1])], axis=1)
         plain.attrs = {}
         loose = {name: self.encode(plain[name].to_numpy()) for name in plain if plain[name].dtype == object}
-        table = pa.Table.from_pandas(plain.assign(**dict.fromkeys(loose, False)))
+        table = pa.Table.from_pandas(plain.assign(**{str(name): False for name in loose}))
         sink = pa.BufferOutputStream()
         with pa.ipc.new_file(sink, table.schema) as writer:
             # As a batch, since a table without rows would be written without its categories.
