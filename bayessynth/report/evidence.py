@@ -71,7 +71,7 @@ def evaluation_sections(result: Evaluation, fits: Mapping[str, Synthesizer]) -> 
             )
         )
     amounts = [target for target in targets if target in result.amount_targets]
-    sections = {
+    sections: dict[str, list[Block]] = {
         "Sign-off": [
             signoff_table(result),
             *by_target("Utility and risk", {}),
@@ -163,7 +163,7 @@ def _domains(result: Evaluation, target: str) -> list[Block]:
 def _interval(row: pd.Series, name: str) -> Cell:
     if pd.isna(row.get(name)):
         return Cell(BLANK)
-    low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
+    low, high = row.reindex([f"{name}_low", f"{name}_high"])
     return Cell(
         fixed(row[name], 1),
         small="" if pd.isna(low) or pd.isna(high) else f"{fixed(low, 1)} to {fixed(high, 1)}",
@@ -188,9 +188,11 @@ def _controls(result: Evaluation, target: str) -> list[Block]:
         controls = result.part(result.controls, name, target)
         columns = [column for column in titles if column in controls and controls[column].notna().any()]
         rows = [
-            [Cell(measure, small=meaning), *(_interval(controls.loc[measure], column) for column in columns)]
+            [Cell(measure, small=meaning), *(_interval(controls.T[measure], column) for column in columns)]
             for measure, meaning in MEANINGS.items()
             if measure in controls.index
         ]
-        tables.append(Table(name, ["", *map(titles.get, columns)], rows, folded=len(tables) > 1))
+        tables.append(
+            Table(name, ["", *(titles[column] for column in columns)], rows, folded=len(tables) > 1)
+        )
     return tables

@@ -104,7 +104,7 @@ def distribution(result: Evaluation, target: str) -> Figure:
     setting = result.setting
     real = setting.amounts(setting.real, target)
     positive = real[real > 0]
-    logarithmic = len(positive) > max(np.count_nonzero(real < 0), 1) and positive.max() > 20 * positive.min()
+    logarithmic = bool(len(positive) > np.sum(real < 0) + 1 and positive.max() > 20 * positive.min())
 
     def scaled(values: Floats) -> Floats:
         return np.log10(np.where(values > 0, values, np.nan)) if logarithmic else values
