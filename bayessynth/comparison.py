@@ -16,7 +16,7 @@ from bayessynth.evaluation import Evaluation, Holdout, evaluate, random_half
 from bayessynth.gamlss import Gamlss
 from bayessynth.method import Mask
 from bayessynth.synthesis import Synthesizer, fit
-from bayessynth.synthesis.spec import Spec
+from bayessynth.synthesis.files.spec import Spec
 from bayessynth.table import Kind, infer_kinds
 
 REPORT, RESULTS = "report.html", "results.json"

@@ -16,7 +16,7 @@ import pandas as pd
 from peers import installed, interpreter
 
 import bayessynth as bs
-from bayessynth.synthesis.spec import Spec
+from bayessynth.synthesis.files.spec import Spec
 from bayessynth.table import decimals
 
 HERE = Path(__file__).parent

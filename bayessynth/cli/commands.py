@@ -15,9 +15,10 @@ from bayessynth.cli.console import log, show
 from bayessynth.cli.inputs import inputs, read, read_releases, read_spec_and_options
 from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import Diagnostics
-from bayessynth.synthesis import Synthesizer, release
-from bayessynth.synthesis.spec import Spec
-from bayessynth.synthesis.starter import starter_spec
+from bayessynth.synthesis import Synthesizer
+from bayessynth.synthesis.files import release
+from bayessynth.synthesis.files.spec import Spec
+from bayessynth.synthesis.files.starter import starter_spec
 from bayessynth.table import read_like, whole_file, whole_folder, write_table
 
 DEMO_TABLE, DEMO_SEED = "firms.csv", 1

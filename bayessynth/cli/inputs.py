@@ -7,8 +7,8 @@ import pandas as pd
 
 from bayessynth.cli.console import listed, log
 from bayessynth.errors import BayessynthError
-from bayessynth.synthesis.release import copies_in
-from bayessynth.synthesis.spec import Spec, read_spec
+from bayessynth.synthesis.files.release import copies_in
+from bayessynth.synthesis.files.spec import Spec, read_spec
 from bayessynth.table import Dialect, Kind, infer_kinds, read_like
 
 

@@ -16,9 +16,9 @@ from bayessynth.errors import BayessynthError, unknown
 from bayessynth.evaluation import Thresholds, evaluate
 from bayessynth.method import Method
 from bayessynth.synthesis import synthesize
+from bayessynth.synthesis.files.spec import METHODS, Spec
 from bayessynth.synthesis.parallel import seed_for
 from bayessynth.synthesis.plan import Names, Plan, check_whole
-from bayessynth.synthesis.spec import METHODS, Spec
 from bayessynth.table import MAX_COPIES
 
 MAX_REPLICATES = 100_000

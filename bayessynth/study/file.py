@@ -8,7 +8,7 @@ from typing import Any
 from bayessynth.errors import BayessynthError
 from bayessynth.method import Method
 from bayessynth.study.design import Case, Study
-from bayessynth.synthesis.spec import METHODS, Names, Section, Spec, check_settings
+from bayessynth.synthesis.files.spec import METHODS, Names, Section, Spec, check_settings
 from bayessynth.table import example_firms
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bayessynth.errors import BayessynthError
 from bayessynth.method import Floats
-from bayessynth.synthesis.tail import FEWEST
+from bayessynth.synthesis.protection.tail import FEWEST
 from bayessynth.table import MAX_LEVELS, Kind, decimals
 
 MISSING = "(missing)"

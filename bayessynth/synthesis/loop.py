@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.method import Mask
-from bayessynth.synthesis.column import Step
 from bayessynth.synthesis.forms import as_numbers
 from bayessynth.synthesis.rows import Draw, Rows
 from bayessynth.synthesis.sheet import Sheet
+from bayessynth.synthesis.steps.column import Step
 
 
 def sweep(sheet: Sheet, steps: Sequence[Step], later: bool, whole: bool, rng: np.random.Generator) -> None:

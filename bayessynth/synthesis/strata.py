@@ -13,11 +13,11 @@ import pandas as pd
 from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import Ints
-from bayessynth.synthesis.column import Step
 from bayessynth.synthesis.forms import labels
 from bayessynth.synthesis.parallel import executor_for, seed_for, submitted
 from bayessynth.synthesis.plan import Names, Plan
 from bayessynth.synthesis.skeleton import Skeleton
+from bayessynth.synthesis.steps.column import Step
 from bayessynth.synthesis.synthesizer import Copies, Synthesizer, check_seed
 from bayessynth.synthesis.totals import Totals
 from bayessynth.table import match_columns

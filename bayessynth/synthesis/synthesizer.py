@@ -13,15 +13,15 @@ import pandas as pd
 from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import CONFIDENTIAL, ColumnSettings
-from bayessynth.synthesis import saved
-from bayessynth.synthesis.column import Step
+from bayessynth.synthesis.files import saved
 from bayessynth.synthesis.forms import Form, as_numbers
 from bayessynth.synthesis.learner import Learner
 from bayessynth.synthesis.loop import association, sweep
 from bayessynth.synthesis.plan import Plan, check_whole
 from bayessynth.synthesis.skeleton import Skeleton
-from bayessynth.synthesis.states import gives_donors
-from bayessynth.synthesis.steps import fit_steps
+from bayessynth.synthesis.steps.column import Step
+from bayessynth.synthesis.steps.fitting import fit_steps
+from bayessynth.synthesis.steps.states import gives_donors
 from bayessynth.synthesis.totals import Totals
 from bayessynth.table import MAX_COPIES, MAX_ROWS, Kind
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayessynth as bs
-from bayessynth.synthesis import release
+from bayessynth.synthesis.files import release
 from bayessynth.table import write_table
 
 MODEL = "--target revenue --keep activity legal_form employees --method cart"

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bayessynth.synthesis.cap import capped
-from bayessynth.synthesis.margin import Margin
+from bayessynth.synthesis.protection.cap import capped
+from bayessynth.synthesis.protection.margin import Margin
 from bayessynth.synthesis.rows import stratified_uniforms
 
 

@@ -11,8 +11,8 @@ import xarray as xr
 from bayessynth import BayessynthError
 from bayessynth.gamlss.fitted import FittedGamlss
 from bayessynth.rules import Rulebook
-from bayessynth.synthesis import object_graph, saved
-from bayessynth.synthesis.saved import load, save
+from bayessynth.synthesis.files import object_graph, saved
+from bayessynth.synthesis.files.saved import load, save
 from bayessynth.table import Kind
 from bayessynth.transform import Transform
 

@@ -7,8 +7,8 @@ import pytest
 
 import bayessynth as bs
 from bayessynth.rules import parse_rules
-from bayessynth.synthesis.spec import Spec, read_spec
-from bayessynth.synthesis.starter import find_sums, starter_spec
+from bayessynth.synthesis.files.spec import Spec, read_spec
+from bayessynth.synthesis.files.starter import find_sums, starter_spec
 
 MODELS = Path(__file__).parents[2] / "models"
 KEEP = ["activity", "legal_form", "employees"]

@@ -9,13 +9,13 @@ import pandas as pd
 from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import Diagnostics, FittedGamlss
 from bayessynth.method import Floats, Method
-from bayessynth.synthesis.classes import Classes
 from bayessynth.synthesis.forms import Form
 from bayessynth.synthesis.learner import Learner, Model
-from bayessynth.synthesis.margin import FEWEST_VALUES, Margin
+from bayessynth.synthesis.protection.classes import Classes
+from bayessynth.synthesis.protection.margin import FEWEST_VALUES, Margin
+from bayessynth.synthesis.protection.sizes import Sizes
 from bayessynth.synthesis.rows import Draw, Rows
-from bayessynth.synthesis.sizes import Sizes
-from bayessynth.synthesis.states import NEGATIVE, ORDINARY, SIGNS, States, state_method
+from bayessynth.synthesis.steps.states import NEGATIVE, ORDINARY, SIGNS, States, state_method
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -10,15 +10,15 @@ import pandas as pd
 from bayessynth.cart import Cart
 from bayessynth.gamlss import Gamlss
 from bayessynth.method import Floats, Ints, Mask, Method
-from bayessynth.synthesis.classes import Classes, shares_of
-from bayessynth.synthesis.column import Step, note_lost_total
 from bayessynth.synthesis.forms import Form
-from bayessynth.synthesis.history import History
 from bayessynth.synthesis.learner import Learner
-from bayessynth.synthesis.margin import FEWEST_VALUES, Margin
+from bayessynth.synthesis.protection.classes import Classes, shares_of
+from bayessynth.synthesis.protection.margin import FEWEST_VALUES, Margin
+from bayessynth.synthesis.protection.sizes import Sizes, calibrate, ranks
 from bayessynth.synthesis.rows import Draw, Rows
-from bayessynth.synthesis.sizes import Sizes, calibrate, ranks
-from bayessynth.synthesis.states import ABSENT, NEGATIVE, ORDINARY, SIGNS, States, state_method
+from bayessynth.synthesis.steps.column import Step, note_lost_total
+from bayessynth.synthesis.steps.history import History
+from bayessynth.synthesis.steps.states import ABSENT, NEGATIVE, ORDINARY, SIGNS, States, state_method
 from bayessynth.transform import Transform, choose_transform
 
 

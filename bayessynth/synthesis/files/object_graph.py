@@ -17,7 +17,7 @@ from xarray import DataTree
 
 from bayessynth.errors import BayessynthError
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 _COLLECTIONS = {"tuple": tuple, "list": list}
 _DATES: dict[str, Any] = {"timestamp": pd.Timestamp, "datetime": datetime, "date": date}
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from bayessynth.method import ColumnSettings
-from bayessynth.synthesis.column import Column, Step
 from bayessynth.synthesis.forms import Form
 from bayessynth.synthesis.learner import Learner, log
-from bayessynth.synthesis.panel import Panel
 from bayessynth.synthesis.sheet import Sheet
+from bayessynth.synthesis.steps.column import Column, Step
+from bayessynth.synthesis.steps.panel import Panel
 from bayessynth.table import Kind
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from bayessynth.method import ColumnSettings, Floats, Method, QuantileFunction
-from bayessynth.synthesis.cap import capped
 from bayessynth.synthesis.learner import Learner, Model
-from bayessynth.synthesis.margin import Margin
+from bayessynth.synthesis.protection.cap import capped
+from bayessynth.synthesis.protection.margin import Margin
 from bayessynth.synthesis.rows import Draw, Rows, stratified_uniforms
 
 BOUND = 0.002  # a log-t has no finite mean, so its far ends are never drawn

@@ -26,7 +26,7 @@ def save(fitted: object, path: str | os.PathLike[str]) -> None:
     """Write the fit whole or not at all, readable by its owner only, and without its confidential fields."""
     import xarray as xr
 
-    from bayessynth.synthesis.object_graph import Encoder
+    from bayessynth.synthesis.files.object_graph import Encoder
 
     encoder = Encoder()
     graph = {"root": encoder.encode(fitted), "objects": encoder.objects}
@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a fit that `save` wrote. Nothing in the file is run."""
     import xarray as xr
 
-    from bayessynth.synthesis.object_graph import Decoder
+    from bayessynth.synthesis.files.object_graph import Decoder
 
     body = _unsealed(path)
     try:

@@ -11,8 +11,8 @@ from bayessynth.errors import BayessynthError
 from bayessynth.method import ColumnSettings, Floats, Ints, Mask, Method
 from bayessynth.synthesis.forms import MISSING, Form, labels
 from bayessynth.synthesis.learner import Learner
-from bayessynth.synthesis.margin import FEWEST_VALUES
-from bayessynth.synthesis.tail import FEWEST
+from bayessynth.synthesis.protection.margin import FEWEST_VALUES
+from bayessynth.synthesis.protection.tail import FEWEST
 from bayessynth.table import Kind
 from bayessynth.transform import choose_transform
 

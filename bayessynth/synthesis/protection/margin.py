@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from bayessynth.method import Floats, Ints
-from bayessynth.synthesis.tail import FEWEST, UNSEEN, Tail
+from bayessynth.synthesis.protection.tail import FEWEST, UNSEEN, Tail
 
 TAIL = 50  # records at each end that a smooth tail stands in for
 FEWEST_VALUES = FEWEST + 2 * UNSEEN  # what one knot and two tails need

@@ -1,0 +1,1 @@
+"""What a synthesis reads and writes: specs, saved fits and release folders."""

@@ -1,0 +1,1 @@
+"""The steps of the loop. Each draws one column, or one panel: first states, then amounts."""
