@@ -15,9 +15,9 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.fixture(scope="module")
 def fitted():
     rng = np.random.default_rng(1)
-    x, kind = rng.uniform(-2, 2, 600), rng.choice([r"$\a{$", "_b", "c"], 600)
+    x, kind = rng.uniform(-2, 2, 2400), rng.choice([r"$\a{$", "_b", "c"], 2400)
     y = pd.Series(np.exp(rng.normal(3 + np.sin(2 * x), 0.3)), name="y")
-    X = pd.DataFrame({PRICE: np.where(rng.random(600) < 0.06, np.nan, x), KIND: pd.Categorical(kind)})
+    X = pd.DataFrame({PRICE: np.where(rng.random(2400) < 0.06, np.nan, x), KIND: pd.Categorical(kind)})
     mu = f"s(`{PRICE}`) + `{PRICE}`:{KIND}"
     return bs.Gamlss(family="NO", mu=mu, sigma=f"re({KIND}) + missing(`{PRICE}`)", transform="log").fit(
         y, X, rng
