@@ -150,11 +150,11 @@ def panel():
 
 def cart():
     own = ours("cart")
-    own = own | {"text": f"{own['seconds']:.1f} s, median two-way S_pMSE {own['S_pMSE']:.1f}"}
+    own = own | {"text": f"{own['seconds']:.1f} s, median two-way S_pMSE {own['S_pMSE']:.2f}"}
     work, target = "CART, 100,000 rows by 10 columns", "3 times as fast, at equal or better utility"
     for name in ("synthpop-py", "python-synthpop"):
         peer = peers.installed(name) and ours("peer_cart", name)
-        label = f"{name}, S_pMSE {peer['S_pMSE']:.1f}" if peer else name
+        label = f"{name}, S_pMSE {peer['S_pMSE']:.2f}" if peer else name
         yield against(work, target, own, peer, label, 3, also=bool(peer) and own["S_pMSE"] <= peer["S_pMSE"])
 
 

@@ -6,6 +6,7 @@ arguments <- commandArgs(trailingOnly = TRUE)
 package <- arguments[1]
 if (!requireNamespace(package, quietly = TRUE)) quit(status = 3)
 suppressMessages(library(package, character.only = TRUE))
+suppressMessages(library(gamlss.dist)) # bamlss looks the family up by name
 set.seed(as.integer(arguments[3]))
 firms <- subset(read.csv(arguments[2], stringsAsFactors = TRUE), revenue > 0)
 firms <- transform(firms, y = log(revenue), x = log(employees))
@@ -22,7 +23,7 @@ seconds <- system.time(
       y ~ s(x, bs = "ps") + s(activity, bs = "re") + legal_form,
       sigma ~ x + s(activity, bs = "re"), nu ~ x, tau ~ x
     )
-    fit <- bamlss(formulas, family = gamlss.dist::ST3, data = firms, verbose = FALSE)
+    fit <- bamlss(formulas, family = ST3, data = firms, verbose = FALSE)
   }
 )[["elapsed"]]
 

@@ -101,7 +101,7 @@ class Target:
 
 
 def _components(design: Design, precision: Floats) -> tuple[Floats, Ints]:
-    """The first components as rows of weights on the first coefficients; the rest are coefficients themselves.
+    """The first components, as rows of weights on the first coefficients. The rest are single coefficients.
 
     Also the place of each component's prior sd: below `design.fixed` in the priors, else in a draw.
     """
