@@ -26,6 +26,7 @@ class Dialect:
     sheet: str = "Sheet1"
     typed: bool = False  # the format says which columns are text
     date_formats: dict[str, str] = field(default_factory=dict)
+    period_formats: dict[str, str] = field(default_factory=dict)  # Stata's, which show 240 as 2020q1
     column_labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, list[tuple[float | str, str]]] = field(default_factory=dict)
 

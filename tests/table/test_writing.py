@@ -118,6 +118,14 @@ def test_labels_survive_and_unused_ones_are_dropped(tmp_path, kind):
     assert about.column_labels == ["Legal form", None]
 
 
+def test_stata_periods_stay_periods(tmp_path):
+    starts = pd.to_datetime(["2020-01-01", "2021-07-01"])
+    source = pd.DataFrame({"month": starts, "quarter": starts})
+    source.to_stata(tmp_path / "in.dta", convert_dates={"month": "tm", "quarter": "tq"}, write_index=False)
+    write_table(read_table(tmp_path / "in.dta"), tmp_path / "out.dta")
+    assert_frame_equal(pd.read_stata(tmp_path / "out.dta"), pd.read_stata(tmp_path / "in.dta"))
+
+
 def test_single_precision_keeps_its_decimals(tmp_path):
     pd.DataFrame({"x": np.float32([1781.53, np.nan])}).to_stata(tmp_path / "in.dta", write_index=False)
     assert read_table(tmp_path / "in.dta").x[0] == 1781.53

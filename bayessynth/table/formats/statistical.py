@@ -44,6 +44,11 @@ def read(path: Path, hints: Hints) -> tuple[pd.DataFrame, Dialect]:
     dialect = Dialect(
         _WRITTEN_AS.get(path.suffix.lower(), ".csv"),
         typed=True,
+        period_formats={
+            name: shown
+            for name, shown in about.original_variable_types.items()
+            if re.match("%-?t[wmqhy]", shown or "")
+        },
         column_labels={name: label for name, label in about.column_names_to_labels.items() if label},
         value_labels={name: list(labels.items()) for name, labels in value_labels.items()},
     )
@@ -86,7 +91,8 @@ def write(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
     }
     try:
         if path.suffix.lower() == ".dta":
-            pyreadstat.write_dta(pd.DataFrame(columns), path, version=14, **options)
+            formats = {name: shown for name, shown in dialect.period_formats.items() if name in frame}
+            pyreadstat.write_dta(pd.DataFrame(columns), path, version=14, variable_format=formats, **options)
         else:
             ordinal = {
                 name: "ordinal" for name in frame.columns if getattr(frame[name].dtype, "ordered", False)
