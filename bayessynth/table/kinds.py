@@ -40,6 +40,10 @@ _AMOUNT_NAME = re.compile(
     r"revenue|sales|turnover|income|profit|wage|salar|price|cost|capital|asset|debt|amount|expen|wgt"
     r"|\b(rev|tax|vat|pay|paid|fee|rent|eur|usd)\b|pajam|pelnas|apyvart|islaid|sanaud|\bsuma\b|\bkaina\b"
 )
+_UNIT_NAME = re.compile(
+    r"^(firm|company|enterprise|establishment|respondent|household|person|imones?)"
+    r"( ?(id|code|kodas|name|no|nr|number))?$|^(id|hhid|ein|siren|siret)$"
+)
 _CODE_TEXT = r"[A-Za-z]{0,3}\d[\d.]*[A-Za-z]?"
 
 
@@ -65,12 +69,17 @@ def resolve_kinds(overrides: Mapping[str, str] | None, columns: list[str]) -> di
 
 def kind_of(column: pd.Series) -> Kind:
     values = column.dropna().infer_objects()
+    kind = _kind_of_values(values)
+    return Kind.IDENTIFIER if kind is not Kind.DATE and _names_units(values, kind) else kind
+
+
+def _kind_of_values(values: pd.Series) -> Kind:
     if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
         return Kind.IDENTIFIER if _near_unique(values.nunique(), len(values)) else Kind.CATEGORY
     if values.dtype.kind == "M" or pd.api.types.infer_dtype(values) == "date":
         return Kind.DATE
     if values.dtype.kind in "iuf" or pd.api.types.infer_dtype(values) == "decimal":
-        return _kind_of_numbers(values.to_numpy(np.float64), named_as(column.name))
+        return _kind_of_numbers(values.to_numpy(np.float64), named_as(values.name))
     levels = pd.Series(values.unique()).astype(str)
     if _near_unique(len(levels), len(values)):
         return Kind.IDENTIFIER
@@ -79,13 +88,48 @@ def kind_of(column: pd.Series) -> Kind:
 
 def named_as(name: object) -> Kind | None:
     """What a column's name suggests: an identifier, a code, an amount, or nothing."""
-    plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)).lower()
+    words = _words(name)
     if _KEY_NAME.search(words):
         return Kind.IDENTIFIER
     if _AMOUNT_NAME.search(words.replace("nace rev", "nace")):
         return Kind.AMOUNT
     return Kind.CODE if _CLASS_NAME.search(words) else None
+
+
+def _words(name: object) -> str:
+    plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)).lower()
+
+
+def _names_units(values: pd.Series, kind: Kind) -> bool:
+    """Whether a column names the firms of a long panel. As a mere label, it would be released as it is.
+
+    Either its name says so, or it has many levels, most of them with the same few rows. The classes
+    of a classification differ in size.
+    """
+    named = named_as(values.name)
+    if kind is Kind.IDENTIFIER or named in (Kind.AMOUNT, Kind.CODE):
+        return False
+    if kind in LABELS:
+        if _UNIT_NAME.search(_words(values.name)):
+            return values.nunique() >= 20
+    elif values.dtype.kind not in "iuf" or values.empty or not _handed_out(values.to_numpy(np.float64)):
+        return False
+    sizes = values.value_counts().to_numpy()
+    sizes = sizes[sizes > 0]
+    if len(sizes) <= 100:
+        return False
+    usual = np.bincount(sizes).argmax()
+    return bool(1 < usual < len(sizes) and np.mean(sizes == usual) > 0.5)
+
+
+def _handed_out(numbers: NDArray[np.float64]) -> bool:
+    """Whether numbers are whole, and either of one width or counted off from the start."""
+    low, high = numbers.min(), numbers.max()
+    if low < 0 or high >= 1e18 or (numbers != np.round(numbers)).any():
+        return False
+    one_width = low >= 1e3 and _digits(low) == _digits(high)
+    return bool(one_width or (low == 1 and (np.diff(numbers) >= 0).all()))
 
 
 def _kind_of_numbers(numbers: NDArray[np.float64], named: Kind | None) -> Kind:

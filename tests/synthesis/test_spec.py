@@ -184,3 +184,18 @@ def test_a_starter_loads_and_runs_whatever_the_names(spec_of):
     (copy,) = bs.synthesize(table, **spec.fit_arguments(table, method="cart"), seed=1)
     assert list(copy) == list(table)[:-2]
     assert (copy.profit == copy.revenue - copy["if"] - copy["a.b [EUR]"]).all()
+
+
+def test_a_starter_releases_no_real_firm_code_of_a_long_panel(spec_of):
+    rng = np.random.default_rng(0)
+    codes = np.repeat(rng.choice(9000, 150, replace=False) + 410_000, 3)
+    table = pd.DataFrame(
+        {"fcode": codes, "sales": rng.lognormal(9, 1, 450), "year": [2021, 2022, 2023] * 150}
+    )
+    text = starter_spec(table)
+    assert spec_of(text).leave_out == ["fcode"]
+
+    panel = spec_of(text.replace("# unit", "unit").replace("# period", "period"))
+    (copy,) = bs.synthesize(table, **panel.fit_arguments(table, method="cart"), seed=1)
+    assert copy.groupby("fcode").year.nunique().tolist() == [3] * 150
+    assert not copy.fcode.isin(codes).any()

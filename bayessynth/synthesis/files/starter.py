@@ -29,8 +29,8 @@ rules = [
 
 # m = 5                  # copies
 # weights = {weights}     # the column of survey weights
-# unit = ["firm"]        # with period, for a panel that has a row for each firm and month
-# period = "month"
+# unit = [{unit}]        # with period, for a panel that has a row for each firm and period
+# period = {period}
 
 # The columns to synthesise, in visit order; "*" is all that remain. Amounts get a GAMLSS, the rest CART.
 [columns."*"]
@@ -54,6 +54,7 @@ def starter_spec(table: pd.DataFrame) -> str:
     numbers = [name for name in used if kinds[name] in (Kind.AMOUNT, Kind.COUNT)]
     weights = (name for name in numbers if re.search("wgt|svoris|(sampl|design|survey).*weight", name, re.I))
     stated = table.attrs.get("kinds", {})
+    unit, period = _panel(table, [name for name in kinds if kinds[name] == Kind.IDENTIFIER], used)
     return _TEMPLATE.format(
         keep_hint=f"# For example: keep = [{', '.join(map(_quoted, labels[:4]))}]\n" if labels else "",
         left_out="".join(f"    {_quoted(name)},  # {reason}\n" for name, reason in reasons.items()),
@@ -62,12 +63,24 @@ def starter_spec(table: pd.DataFrame) -> str:
             for rule, share in find_sums(table[numbers]).items()
         ),
         weights=_quoted(next(weights, "weight")),
+        unit=_quoted(unit),
+        period=_quoted(period),
         example=_quoted(numbers[-1] if numbers else "income"),
         kind_names=", ".join(Kind),
         kinds="".join(
             f'{"" if name in stated else "# "}{_quoted(name)} = "{kinds[name]}"\n' for name in kinds
         ),
     )
+
+
+def _panel(table: pd.DataFrame, identifiers: list[str], others: list[str]) -> tuple[str, str]:
+    """A repeated identifier, and a column with few values that tells its rows apart. Else, example names."""
+    for unit in identifiers:
+        most = table[unit].value_counts().max()
+        for period in others if most > 1 else ():
+            if table[period].nunique() <= 2 * most and not table.duplicated([unit, period]).any():
+                return unit, period
+    return "firm", "month"
 
 
 def find_sums(table: pd.DataFrame) -> dict[str, float]:
