@@ -136,3 +136,18 @@ def test_a_failure_midway_leaves_the_earlier_release(firms, run, monkeypatch, fa
     assert message in run(f"{SYNTHESIZE}2 -m 2", status).err
     assert contents(".") == before
     assert not Path("release2").exists()
+
+
+@pytest.mark.parametrize(
+    ("keep", "advice"),
+    [
+        ("--keep employees", "Weight estimates by employees"),
+        ("--keep activity", "not in these files"),
+        ("", "self-weighting"),
+    ],
+)
+def test_the_note_names_the_weights_only_if_they_are_released(firms, run, keep, advice):
+    run(f"synthesize firms.csv --target revenue {keep} --weights employees --method cart --out o")
+    note = Path("o/README.txt").read_text()
+    assert advice in note
+    assert ("employees" in note) == ("employees" in keep)

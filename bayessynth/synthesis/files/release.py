@@ -137,12 +137,22 @@ def public_note(fitted: Synthesizer, names: Sequence[str], rows: int) -> str:
         "and can give totals far from the real ones." * fitted.raw,
         f"Files: {files}, with {rows:,} rows{' each' * (len(names) > 1)}. The original has {fitted.rows:,}.",
         *(f"{role}: {', '.join(columns)}." for role, columns in roles.items() if columns),
-        f"Weight estimates by {fitted.weights}." if fitted.weights else "",
+        _how_to_weight(fitted),
         *_how_to_combine(fitted, len(names), rows),
         f"Made with bayessynth {version('bayessynth')}.",
     ]
     blocks = (each if each.startswith(" ") else textwrap.fill(each, 90) for each in paragraphs if each)
     return "\n\n".join(blocks) + "\n"
+
+
+def _how_to_weight(fitted: Synthesizer) -> str:
+    if fitted.weights is None:
+        return ""
+    if fitted.weights not in fitted.left_out:
+        return f"Weight estimates by {fitted.weights}."
+    if fitted.partial:
+        return "The survey's weights are not in these files. Unweighted estimates describe the sample only."
+    return "The rows are self-weighting: they stand for the population, and need no weights."
 
 
 def _how_to_combine(fitted: Synthesizer, m: int, rows: int) -> list[str]:
