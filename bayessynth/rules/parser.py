@@ -164,7 +164,13 @@ class _Parser:
     def column(self) -> str:
         name = self.peek().text
         self.at += 1
-        return name if name in self.columns else match_columns([name], self.columns)[0]
+        try:
+            return name if name in self.columns else match_columns([name], self.columns)[0]
+        except BayessynthError as error:
+            bare = (each for each in self.columns if written(each) != each and f"`{each}`" not in self.text)
+            if meant := next((each for each in bare if each.casefold() in self.text.casefold()), None):
+                raise BayessynthError(f"{error} Write `{meant}` in backticks.") from None
+            raise
 
     def comparisons(self) -> list[Linear]:
         found, left = [], self.sum(0)

@@ -121,3 +121,8 @@ def test_linear_rules_agree_with_integer_arithmetic(numbers, sign):
     holds = {"<": left < right, "<=": left <= right, "=": left == right, ">": left > right}[sign]
     text = f"{numbers[0]} * x + {numbers[2]} {sign} y * {numbers[1]}"
     assert broken_rows(text, table) == np.flatnonzero(~holds).tolist()
+
+
+def test_a_name_with_a_space_is_told_to_take_backticks():
+    with pytest.raises(BayessynthError, match="Write `other income` in backticks"):
+        parse_rules(["Other income >= 0"], TABLE.columns)
