@@ -126,6 +126,8 @@ def test_first_column(read, text, values):
         (CLEAN.replace("2019-03-02", "2019-02-30"), "Row 3, column 'įkurta': '2019-02-30' is not a date"),
         (CLEAN.split("\n", 1)[1], "Row 1 holds values"),
         (CLEAN + "Iš viso,,,,,1522,1235551.64\n", "Row 6, .* marks a total"),
+        (CLEAN + "Šaltinis: tyrimas,,,,,,\n", "Row 6, .* is a footnote"),
+        (CLEAN + ",,,,,,\nFigures are provisional,,,,,,\n2024,,,,,,\n", "Row 7, .* is a footnote"),
         ('a,b\n1,x\n2,"y\n3,z\n', "Row 3, column 2: a quote opens and never closes"),
         ("a;b\n1.234;x\n5.678;y\n", "Row 2, column 'a'.* is ambiguous.*--decimal"),
         ("a,b\n01/02/2024,1\n03/04/2024,2\n", "Row 2, column 'a'.* is ambiguous.*--date-format"),
@@ -211,3 +213,8 @@ def test_a_spelling_that_first_shows_far_down(read, usual, late, value):
 def test_few_lithuanian_letters_are_enough(read):
     firms = example_firms()
     assert_frame_equal(read(firms.to_csv(index=False, sep=";").encode("cp1257")), firms)
+
+
+def test_a_last_firm_that_gave_no_answers_is_no_footnote(tmp_path):
+    (tmp_path / "firms.csv").write_text("name,sales\nFirst Ltd,10\nSecond Ltd,20\nThird Ltd,\n")
+    assert read_table(tmp_path / "firms.csv").name.tolist() == ["First Ltd", "Second Ltd", "Third Ltd"]

@@ -13,6 +13,7 @@ HEAD_ROWS = 200  # the header is looked for in these
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _PERIOD = re.compile(r"\d{1,2}|(19|20)\d\d([.,]?\d\d)?")  # a number that may well name a column
 _TOTAL = re.compile(r"((grand )?totals?|(iš )?viso):?", re.IGNORECASE)
+_NOTE = r"((sources?|notes?|šaltini(s|ai)|pastab(a|os)) ?[:.]|\*+ ?\w)"
 
 
 def cell_error(cells: pd.Series, at_fault: pd.Series, cause: str) -> BayessynthError:
@@ -65,8 +66,21 @@ def name_columns(body: pd.DataFrame, header: Sequence[str], header_row: int) -> 
     if not (written := filled.any(axis="columns")).all():
         table = table[written]
     if len(table) > 1:
+        _refuse_footnotes(table)
         _refuse_total(table)
     return table
+
+
+def _refuse_footnotes(table: pd.DataFrame) -> None:
+    """Last rows with a lone first cell, which starts as notes do, or has several words below a blank row."""
+    foot = table.tail(HEAD_ROWS)
+    lone = foot.iloc[:, 1:].isna().all(axis="columns")[::-1].cummin()[::-1]
+    if lone.all():
+        return
+    cells = foot.iloc[:, 0].astype(str)
+    apart = foot.index.to_series().diff() > 1
+    if (notes := lone & (cells.str.match(_NOTE, case=False) | (apart & cells.str.contains(" ")))).any():
+        raise cell_error(cells, notes, "is a footnote, not a record. Delete the notes below the table.")
 
 
 def _refuse_total(table: pd.DataFrame) -> None:
