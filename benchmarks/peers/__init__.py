@@ -4,8 +4,6 @@ The environments lie in ../peers beside the checkout, or in the folder named by 
 
     uv venv ../peers/synthpop-py
     uv pip install --python ../peers/synthpop-py synthpop-py
-    uv venv ../peers/python-synthpop
-    uv pip install --python ../peers/python-synthpop python-synthpop "scikit-learn<1.4"
 """
 
 import os

@@ -17,7 +17,7 @@ def synthpop_py():
 
 
 def python_synthpop():
-    from synthpop import CARTMethod, DataProcessor, MissingDataHandler
+    from synthpop import CARTMethod, MissingDataHandler
 
     def synthesize(table, seed):
         np.random.seed(seed)  # noqa: NPY002 (the peer draws from NumPy's global generator)
@@ -26,10 +26,12 @@ def python_synthpop():
         if table.isna().any(axis=None):
             gaps = MissingDataHandler()
             table = gaps.apply_imputation(table, gaps.detect_missingness(table))
-        processor = DataProcessor(kinds)
+        # Its own DataProcessor fails on ten or more levels, so categories are coded here.
+        coded = {name: pd.factorize(table[name], sort=True) for name in table if name not in numbers}
         cart = CARTMethod(kinds, minibucket=5, random_state=seed)
-        cart.fit(processor.preprocess(table))
-        return processor.postprocess(cart.sample(len(table)))
+        cart.fit(table.assign(**{name: codes for name, (codes, _) in coded.items()}))
+        copy = cart.sample(len(table))
+        return copy.assign(**{name: levels[copy[name].astype(int)] for name, (_, levels) in coded.items()})
 
     return synthesize
 
