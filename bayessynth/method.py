@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayessynth.errors import BayessynthError, unknown
-from bayessynth.transform import TRANSFORMS
+from bayessynth.transform import TRANSFORMS, Transform
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.intp]
@@ -40,6 +40,10 @@ class Method(Protocol):
 
 class FittedQuantiles(FittedMethod, Protocol):
     """What a fitted method adds so that its draws can be bounded, stratified and calibrated."""
+
+    @property
+    def transform(self) -> Transform:
+        """The scale on which it models."""
 
     def quantiles(self, X: pd.DataFrame, rng: np.random.Generator) -> QuantileFunction:
         """The rows' quantile functions under one draw of the parameters.

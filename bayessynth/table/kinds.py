@@ -54,7 +54,7 @@ def infer_kinds(frame: pd.DataFrame, overrides: Mapping[str, str] | None = None)
     """
     stated = {name: Kind(kind) for name, kind in frame.attrs.get("kinds", {}).items()}
     stated |= resolve_kinds(overrides, list(frame.columns))
-    return {name: stated.get(name) or kind_of(frame[name]) for name in frame.columns}
+    return {name: stated.get(name) or _kind_in(frame, name) for name in frame.columns}
 
 
 def resolve_kinds(overrides: Mapping[str, str] | None, columns: list[str]) -> dict[str, Kind]:
@@ -67,13 +67,29 @@ def resolve_kinds(overrides: Mapping[str, str] | None, columns: list[str]) -> di
     return resolved
 
 
+def period_of(frame: pd.DataFrame, unit: str) -> str | None:
+    """A column with few values that tells apart the rows of nearly every `unit`."""
+    usual = frame[unit].value_counts().median()
+    for name in frame.columns if usual > 1 else ():
+        if name != unit and frame[name].nunique() <= 2 * usual:
+            clashing = frame.loc[frame.duplicated([unit, name]), unit].nunique()
+            if clashing < 0.2 * frame[unit].nunique():
+                return name
+    return None
+
+
+def _kind_in(frame: pd.DataFrame, name: str) -> Kind:
+    """The firms of a long panel are identifiers. As mere labels, they would be released as they are."""
+    kind = kind_of(frame[name])
+    if kind in (Kind.IDENTIFIER, Kind.DATE) or named_as(name) in (Kind.AMOUNT, Kind.CODE):
+        return kind
+    values = frame[name].dropna().infer_objects()
+    named = kind in LABELS and _UNIT_NAME.search(_words(name)) and values.nunique() >= 20
+    return Kind.IDENTIFIER if named or (_evenly_repeated(values, kind) and period_of(frame, name)) else kind
+
+
 def kind_of(column: pd.Series) -> Kind:
     values = column.dropna().infer_objects()
-    kind = _kind_of_values(values)
-    return Kind.IDENTIFIER if kind is not Kind.DATE and _names_units(values, kind) else kind
-
-
-def _kind_of_values(values: pd.Series) -> Kind:
     if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
         return Kind.IDENTIFIER if _near_unique(values.nunique(), len(values)) else Kind.CATEGORY
     if values.dtype.kind == "M" or pd.api.types.infer_dtype(values) == "date":
@@ -101,19 +117,10 @@ def _words(name: object) -> str:
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)).lower()
 
 
-def _names_units(values: pd.Series, kind: Kind) -> bool:
-    """Whether a column names the firms of a long panel. As a mere label, it would be released as it is.
-
-    Either its name says so, or it has many levels, most of them with the same few rows. The classes
-    of a classification differ in size.
-    """
-    named = named_as(values.name)
-    if kind is Kind.IDENTIFIER or named in (Kind.AMOUNT, Kind.CODE):
-        return False
-    if kind in LABELS:
-        if _UNIT_NAME.search(_words(values.name)):
-            return values.nunique() >= 20
-    elif values.dtype.kind not in "iuf" or values.empty or not _handed_out(values.to_numpy(np.float64)):
+def _evenly_repeated(values: pd.Series, kind: Kind) -> bool:
+    """Whether labels or serial numbers have many levels, most of them with the same few rows."""
+    numbers = values.dtype.kind in "iuf" and not values.empty
+    if kind not in LABELS and not (numbers and _handed_out(values.to_numpy(np.float64))):
         return False
     sizes = values.value_counts().to_numpy()
     sizes = sizes[sizes > 0]

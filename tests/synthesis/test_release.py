@@ -151,3 +151,27 @@ def test_identifiers_and_tiny_levels_predict_nothing():
     terms = " ".join(fitted.columns["revenue"].coefficients["term"])
     assert "sector" in terms
     assert not any(word in terms for word in ("name", "lonely", "alone", "single"))
+
+
+@pytest.mark.parametrize(
+    "method", [bs.Gamlss(mu="sector", sigma="1", nu="1", tau="1"), bs.Cart(min_leaf=300)]
+)
+def test_rank_correlations_survive_a_model_that_flattens_them(method):
+    table = firms()
+    real = stats.spearmanr(table["revenue"], table["employees"]).statistic
+    for options in ({}, {"given": table}):
+        ties = [
+            stats.spearmanr(copy, table["employees"]).statistic for copy in revenues(table, method, **options)
+        ]
+        assert np.mean(ties) == pytest.approx(real, abs=0.04)
+
+
+def test_a_rounding_grid_stays_in_the_regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    table = pd.DataFrame({"x": x, "sales": 1000 * np.ceil(np.exp(2 + 0.5 * x + rng.normal(0, 0.5, 3000)))})
+    fitted = bs.fit(table, {"sales": bs.Gamlss(mu="x", sigma="1", nu="1", tau="1")}, keep=["x"], seed=1)
+    slope = fitted.columns["sales"].coefficients.query("parameter == 'mu' and term == 'x'")["mean"].item()
+    assert slope == pytest.approx(np.polyfit(x, np.log(table["sales"]), 1)[0], abs=0.02)
+    [copy] = fitted.sample(seed=1)
+    assert stats.ks_2samp(copy["sales"], table["sales"], method="asymp").statistic < 0.01

@@ -32,9 +32,6 @@ COLUMNS = {
     "activity_code": ("code", lambda rng: rng.zipf(1.2, ROWS) % 400 + 1000),
     "FIRMID": ("identifier", lambda rng: np.arange(ROWS) // 12),
     "Įmonės kodas": ("identifier", lambda rng: rng.integers(0, 80, ROWS)),
-    "x16": ("identifier", lambda rng: np.tile(rng.choice(9000, 500, replace=False) + 410_000, 4)),
-    "x17": ("identifier", lambda rng: np.arange(ROWS) // 9 + 1),
-    "x18": ("identifier", lambda rng: [f"Firm {number // 5}" for number in range(ROWS)]),
     "x19": ("amount", lambda rng: np.repeat(rng.lognormal(9, 2, 500).round(), 4)),
     "x20": ("code", lambda rng: np.tile([f"M{number}" for number in range(120)], 200)),
     "firmId": ("identifier", lambda rng: rng.choice(10**6, ROWS, replace=False)),
@@ -105,3 +102,17 @@ def test_the_example_has_the_shape_of_the_published_survey():
     assert 0.17 < (~firms.duplicated(["activity", "legal_form", "employees"], keep=False)).mean() < 0.19
     assert np.log(months.abs()).corr().min().min() > 0.9
     assert 0.02 < (np.diff(months) == 0).mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.tile(np.random.default_rng(1).choice(9000, 500, replace=False) + 410_000, 4),
+        np.arange(1800) // 9 + 1,
+        [f"Firm {number // 5}" for number in range(2000)],
+    ],
+)
+def test_evenly_repeated_values_are_firms_only_beside_a_period(values):
+    table = pd.DataFrame({"x": values})
+    assert infer_kinds(table)["x"] != "identifier"
+    assert infer_kinds(table.assign(year=2000 + table.groupby("x").cumcount()))["x"] == "identifier"

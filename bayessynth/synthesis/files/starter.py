@@ -9,6 +9,7 @@ import pandas as pd
 from bayessynth.method import Floats
 from bayessynth.rules.parser import written
 from bayessynth.table import Kind, decimals, infer_kinds
+from bayessynth.table.kinds import period_of
 
 SAMPLED_ROWS = 1500
 LEAST_SHARE = 0.9  # of the rows in which a suggested sum holds, to within rounding
@@ -54,7 +55,7 @@ def starter_spec(table: pd.DataFrame) -> str:
     numbers = [name for name in used if kinds[name] in (Kind.AMOUNT, Kind.COUNT)]
     weights = (name for name in numbers if re.search("wgt|svoris|(sampl|design|survey).*weight", name, re.I))
     stated = table.attrs.get("kinds", {})
-    unit, period = _panel(table, [name for name in kinds if kinds[name] == Kind.IDENTIFIER], used)
+    unit, period = _panel(table, [name for name in kinds if kinds[name] == Kind.IDENTIFIER])
     return _TEMPLATE.format(
         keep_hint=f"# For example: keep = [{', '.join(map(_quoted, labels[:4]))}]\n" if labels else "",
         left_out="".join(f"    {_quoted(name)},  # {reason}\n" for name, reason in reasons.items()),
@@ -73,14 +74,10 @@ def starter_spec(table: pd.DataFrame) -> str:
     )
 
 
-def _panel(table: pd.DataFrame, identifiers: list[str], others: list[str]) -> tuple[str, str]:
-    """A repeated identifier, and a column with few values that tells its rows apart. Else, example names."""
-    for unit in identifiers:
-        most = table[unit].value_counts().max()
-        for period in others if most > 1 else ():
-            if table[period].nunique() <= 2 * most and not table.duplicated([unit, period]).any():
-                return unit, period
-    return "firm", "month"
+def _panel(table: pd.DataFrame, identifiers: list[str]) -> tuple[str, str]:
+    """A repeated identifier and its period, or else example names."""
+    panels = ((unit, period) for unit in identifiers if (period := period_of(table, unit)))
+    return next(panels, ("firm", "month"))
 
 
 def find_sums(table: pd.DataFrame) -> dict[str, float]:

@@ -1,17 +1,19 @@
 """Ordinary amounts: a method's draw, bounded, stratified and calibrated to the protected margin."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from bayessynth.method import ColumnSettings, Floats, Method, QuantileFunction
+from bayessynth.method import ColumnSettings, FittedQuantiles, Floats, Method, QuantileFunction
 from bayessynth.synthesis.learner import Learner, Model
 from bayessynth.synthesis.protection.cap import capped
 from bayessynth.synthesis.protection.margin import Margin
+from bayessynth.synthesis.protection.ties import Ties
 from bayessynth.synthesis.rows import Draw, Rows, stratified_uniforms
+from bayessynth.transform import Transform
 
 BOUND = 0.002  # a log-t has no finite mean, so its far ends are never drawn
 FEWEST_TO_RANK = 10
@@ -25,12 +27,10 @@ class FixedMap:
     positions: Floats
 
     @classmethod
-    def fit(cls, model: Model, rows: Rows, rng: np.random.Generator) -> Self:
-        copies = int(np.clip(50_000 // len(rows), 1, 20))
-        draws = [Draw(rng, seed, True) for seed in rng.integers(2**62, size=copies).tolist()]
-        drawn = np.concatenate([_bounded(model.quantiles(rows, each), len(rows), rng) for each in draws])
+    def fit(cls, copies: Floats, weights: Floats) -> Self:
+        drawn = copies.ravel()
         order = np.argsort(drawn)
-        weights = np.tile(rows.weights, copies)[order]
+        weights = np.tile(weights, len(copies))[order]
         edge = logit(0.5 / len(drawn))
         positions = expit(np.linspace(edge, -edge, 1000))  # finest in the tails
         return cls(
@@ -46,17 +46,35 @@ class FixedMap:
 
 @dataclass(frozen=True)
 class Protection:
+    """Draws are ranked as scores: on the modelling scale, and shifted by `ties`."""
+
     settings: ColumnSettings
-    margin: Margin
+    scale: Transform
+    ties: Ties
     fixed: FixedMap
+    margin: Margin
+
+    @classmethod
+    def fit(
+        cls, settings: ColumnSettings, model: Model, y: Floats, rows: Rows, rng: np.random.Generator
+    ) -> Self:
+        scale = cast(FittedQuantiles, model.fitted).transform
+        seeds = rng.integers(2**62, size=np.clip(50_000 // len(rows), 1, 20)).tolist()
+        copies = [_bounded(model.quantiles(rows, Draw(rng, seed, True)), len(rows), rng) for seed in seeds]
+        scores = scale.forward(np.array(copies))
+        # Between equal counts even the smallest shift would decide the whole order.
+        ties = Ties({}, np.empty(0)) if settings.support == "count" else Ties.fit(y, scores, rows, rng)
+        fixed = FixedMap.fit(scores + ties.shift(rows), rows.weights)
+        return cls(settings, scale, ties, fixed, Margin.fit(y, rows.weights))
 
     def draw(self, quantiles: QuantileFunction, rows: Rows, draw: Draw) -> Floats:
-        settings = self.settings
+        settings, shift = self.settings, self.ties.shift(rows)
 
         def release(values: Floats) -> Floats:
             if not settings.calibrate:
                 return self.margin.bound(values, draw.shared("tail"))
-            return self.margin.quantile(self.fixed.locate(values, draw.rng), draw.shared("tail"))
+            positions = self.fixed.locate(self.scale.forward(values) + shift, draw.rng)
+            return self.margin.quantile(positions, draw.shared("tail"))
 
         if settings.max_near is not None:
             # Ranking a whole copy could undo the cap, so each row goes through the fixed map alone.
@@ -65,7 +83,9 @@ class Protection:
                 lambda u: release(quantiles(_inside(u))), uniforms, settings.max_near, settings.near_percent
             )
         values = _bounded(quantiles, len(rows), draw.rng)
-        return calibrate(values, self.margin, rows, draw) if ranks(settings, rows, draw) else release(values)
+        if ranks(settings, rows, draw):
+            return calibrate(self.scale.forward(values) + shift, self.margin, rows, draw)
+        return release(values)
 
 
 @dataclass(frozen=True)
@@ -77,12 +97,10 @@ class Sizes:
 
     @classmethod
     def fit(cls, label: str, method: Method, y: pd.Series, rows: Rows, learner: Learner) -> Self:
-        sizes = cls(learner.fit(label, method, y, rows), None)
+        model = learner.fit(label, method, y, rows)
         if not isinstance(method, ColumnSettings) or method.raw:
-            return sizes
-        margin = Margin.fit(y.to_numpy(float), rows.weights)
-        fixed = FixedMap.fit(sizes.model, rows, learner.rng(f"{label} map"))
-        return replace(sizes, protection=Protection(method, margin, fixed))
+            return cls(model, None)
+        return cls(model, Protection.fit(method, model, y.to_numpy(float), rows, learner.rng(f"{label} map")))
 
     def draw(self, rows: Rows, draw: Draw) -> Floats:
         if not len(rows):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.errors import BayessynthError
-from bayessynth.gamlss import Diagnostics, FittedGamlss
+from bayessynth.gamlss import Diagnostics, FittedGamlss, Gamlss
 from bayessynth.method import Floats, Method
 from bayessynth.synthesis.forms import Form
 from bayessynth.synthesis.learner import Learner, Model
@@ -108,6 +108,11 @@ class Column(Step):
             sizes.append(Sizes.fit(label, method, y, rows.take(state == each), learner))
             if each == signs[0] and (protection := sizes[0].protection):
                 note_lost_total(name, protection.margin, y.to_numpy(), rows.weights[state == each], learner)
+        if signs and isinstance(method, Gamlss) and (modelled := counts[signs[0]]) < len(values):
+            learner.note(
+                f"{name}: the main GAMLSS is fitted to {modelled:,} of {len(values):,} rows. The others are "
+                "missing, zero, coded, heaped or of the other sign."
+            )
         if states.has_amounts and 0 < (few := min(counts[ORDINARY], counts[NEGATIVE])) < FEWEST_VALUES:
             learner.note(f"{name}: {few} values of the rarer sign borrow their size from the main model.")
         return cls((form,), states, classes, tuple(signs), tuple(sizes))

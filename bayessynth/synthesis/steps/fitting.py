@@ -61,6 +61,6 @@ def _fit_step(
             and sizes.protection
             and plan.kinds[names[0]] == Kind.AMOUNT
         ):
-            scale = sizes.model.fitted.transform.name  # type: ignore[attr-defined]
+            scale = sizes.protection.scale.name
             learner.note(f"{sizes.model.label}: transform='auto' chose {scale!r}.")
     return step

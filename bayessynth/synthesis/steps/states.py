@@ -51,7 +51,7 @@ class States:
 
         fixed, by_sign = np.isin(distinct, getattr(method, "codes", ())), False
         if isinstance(method, ColumnSettings) and not gives_donors(method) and method.support != "count":
-            fixed |= (counts >= FEWEST) & ((np.bincount(which) >= HEAP_SHARE * len(values)) | (distinct == 0))
+            fixed |= (counts >= FEWEST) & (_heaped(np.bincount(which), method) | (distinct == 0))
             rest = values[~fixed[which] & (values != 0)]
             if len(rest) >= FEWEST_VALUES and form.kind != Kind.DATE:
                 by_sign = _models_sizes(rest, method)
@@ -113,6 +113,16 @@ def state_method(method: Method, form: Form) -> Method:
     if form.levels is not None or isinstance(method, Cart):
         return method
     return Cart(calibrate=isinstance(method, ColumnSettings) and method.calibrate and not method.raw)
+
+
+def _heaped(counts: Ints, settings: ColumnSettings) -> Mask:
+    """A tree takes any common value as a class. A regression would be biased by losing the common
+    values of a rounding grid, so for it a heap must also tower over its neighbours."""
+    common = counts >= HEAP_SHARE * counts.sum()
+    if isinstance(settings, Cart):
+        return common
+    padded = np.pad(counts, 1)
+    return common & (counts > 4 * np.maximum(padded[:-2], padded[2:]))
 
 
 def _models_sizes(values: Floats, settings: ColumnSettings) -> bool:
