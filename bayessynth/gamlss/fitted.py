@@ -14,7 +14,7 @@ from bayessynth.gamlss import families
 from bayessynth.gamlss.design import Design
 from bayessynth.gamlss.diagnostics import Diagnostics
 from bayessynth.gamlss.posterior import coefficient_table, from_tree
-from bayessynth.gamlss.response import Observations, observe
+from bayessynth.gamlss.response import FINEST, Observations, observe
 from bayessynth.method import CONFIDENTIAL, Floats, QuantileFunction
 from bayessynth.transform import Transform
 
@@ -84,6 +84,11 @@ class FittedGamlss:
             name: [label for label in own if not any(_is_smooth_of(other, label) for other in own)]
             for name, own in labels.items()
         }
+
+    @property
+    def retreated(self) -> bool:
+        """Whether the model as first stated could not be sampled. `diagnostics` says what was given up."""
+        return self.resolution > FINEST
 
     @cached_property
     def draws(self) -> Floats:

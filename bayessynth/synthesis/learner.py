@@ -78,6 +78,8 @@ class Learner:
             fitted: FittedMethod = self.reuse[label].with_data(y, X, **survey)
         else:
             fitted = method.fit(y, X, self.rng(label), **survey)
+        if isinstance(fitted, FittedGamlss) and fitted.retreated:
+            self.note(f"{label}: the GAMLSS was hard to sample, and was simplified. {fitted.diagnostics.note}")
         return Model(label, fitted, tuple(X.columns), pooled)
 
 

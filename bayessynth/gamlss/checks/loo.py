@@ -1,7 +1,7 @@
 """Each row's predictive distribution had it not been fitted, by Pareto-smoothed importance sampling."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy import special
 from bayessynth.gamlss.checks.sample import checked_rows, chunks, once_per_fit, spaced_draws
 from bayessynth.gamlss.families import Family
 from bayessynth.gamlss.fitted import FittedGamlss
+from bayessynth.gamlss.response import FINEST
 from bayessynth.method import Floats, Ints
 
 DRAWS = 1000
@@ -55,8 +56,9 @@ def leave_out(fitted: FittedGamlss, rows: Ints) -> Iterator[LeftOut]:
 def leave_one_out(fitted: FittedGamlss) -> pd.DataFrame:
     """For each checked row: its weight, elpd on the original scale, Pareto k, PIT and quantile residual."""
     data, rng, parts = fitted.observed, np.random.default_rng(0), []
+    real = replace(data, resolution=FINEST).scores  # a retreat's blur would hide misfit
     for part in leave_out(fitted, checked_rows(fitted)):
-        scores, resampled = data.scores[part.rows], part.resampled()
+        scores, resampled = real[part.rows], part.resampled()
         pit = resampled.cdf(scores).mean(axis=0)
         if resampled.support == "count":  # a random place within the step, or no PIT could be uniform
             pit -= rng.random(len(pit)) * np.exp(resampled.logpdf(scores)).mean(axis=0)
