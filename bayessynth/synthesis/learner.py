@@ -79,7 +79,7 @@ class Learner:
         else:
             fitted = method.fit(y, X, self.rng(label), **survey)
         if isinstance(fitted, FittedGamlss) and fitted.retreated:
-            self.note(f"{label}: the GAMLSS was hard to sample, and was simplified. {fitted.diagnostics.note}")
+            self.note(f"{label}: the GAMLSS was hard to sample. {fitted.diagnostics.note}")
         return Model(label, fitted, tuple(X.columns), pooled)
 
 

@@ -1,9 +1,13 @@
 """Fitting the steps of the loop: one for each column, or for each panel."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 
+from bayessynth.cart import Cart
 from bayessynth.method import ColumnSettings
 from bayessynth.synthesis.forms import Form
 from bayessynth.synthesis.learner import Learner, log
@@ -22,16 +26,29 @@ def fit_steps(
         method, X = plan.methods[names[0]], sheet.rows(names, False).X
         if isinstance(method, ColumnSettings):
             method.check(X)
-    first = tuple(_fit_step(sheet, names, forms, False, learner) for names in groups)
+    first = _fit_sweep(sheet, groups, forms, False, learner)
     if plan.sweeps == 1:
-        return first, ()
-    again = replace(learner, suffix=" (later sweeps)")
-    return first, tuple(
-        step
-        if plan.predictors(step.names, True) == plan.predictors(step.names, False)
-        else _fit_step(sheet, step.names, forms, True, again)
-        for step in first
-    )
+        return tuple(first.values()), ()
+    changed = [names for names in groups if plan.predictors(names, True) != plan.predictors(names, False)]
+    later = _fit_sweep(sheet, changed, forms, True, replace(learner, suffix=" (later sweeps)"))
+    return tuple(first.values()), tuple((first | later).values())
+
+
+def _fit_sweep(
+    sheet: Sheet, groups: list[tuple[str, ...]], forms: dict[str, Form], later_sweep: bool, learner: Learner
+) -> dict[tuple[str, ...], Step]:
+    """Every step learns from the real table, so none waits for another."""
+    learners = [replace(learner, notes=[]) for _ in groups]  # notes keep their order, whoever ends first
+    jobs = (repeat(sheet), groups, repeat(forms), repeat(later_sweep), learners)
+    # A GAMLSS uses every core by itself, and a user's method may not be safe in threads.
+    if all(isinstance(method, Cart) for method in sheet.plan.methods.values()):
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            steps = list(threads.map(_fit_step, *jobs))
+    else:
+        steps = list(map(_fit_step, *jobs))
+    for note in chain.from_iterable(each.notes for each in learners):
+        learner.note(note)
+    return dict(zip(groups, steps, strict=True))
 
 
 def _fit_step(
