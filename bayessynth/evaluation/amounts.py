@@ -1,5 +1,6 @@
 """How near an intruder comes to a record's amount. Each score is per real record, NaN if not counted."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,8 @@ LARGEST = 20  # records scored as "the largest"
 TOP = 50  # values compared rank by rank
 RARE = 3  # records that may share a value which still points to them
 HEAP = 10  # a value that so many records share is a category, and no secret
+WIDTHS = {"near": 1, "near_wide": 2, "near_wider": 4}  # multiples of the tolerance
+AROUND = ("near_wide", "near_wider", "near_pooled", "near_mean")  # what noise just outside `near` shows in
 
 
 def known(values: Floats) -> Floats:
@@ -30,6 +33,13 @@ def count_within(ordered: Floats, centres: Floats, tolerance: float) -> Ints:
     return np.searchsorted(ordered, centres + margin, "right") - np.searchsorted(ordered, centres - margin)
 
 
+def median_guess(draws: Sequence[Floats]) -> Floats:
+    """Each record's median over the copies."""
+    values = np.sort(draws, axis=0)
+    count, rows = (~np.isnan(values)).sum(axis=0), np.arange(values.shape[1])
+    return np.asarray(values[(count - 1) // 2, rows] / 2 + values[count // 2, rows] / 2)
+
+
 class Amounts:
     """The real values of a target, prepared once for every copy that is held against them."""
 
@@ -39,7 +49,7 @@ class Amounts:
         self.counted: Mask = ~np.isnan(values) & (values != 0)
         self._order = np.argsort(values, kind="stable")[: len(known(values))]
         self._ordered = values[self._order]
-        self._top = int(np.clip(len(self._order) // 10, 1, TOP))
+        self.top_count = int(np.clip(len(self._order) // 10, 1, TOP))
 
     @cached_property
     def sharing(self) -> Floats:
@@ -50,6 +60,15 @@ class Amounts:
     def largest(self) -> Mask:
         sizes = np.where(self.counted, np.abs(self.values), 0)
         return self.counted & (sizes >= float(np.sort(sizes)[-LARGEST:][0])) & (self.sharing < HEAP)
+
+    @cached_property
+    def rare(self) -> Mask:
+        return self.sharing <= RARE
+
+    @cached_property
+    def extreme(self) -> Mask:
+        """The largest records, and those with the minimum or the maximum."""
+        return self.largest | np.isin(self.values, np.append(self._ordered[:1], self._ordered[-1:]))
 
     @cached_property
     def _unit(self) -> float | None:
@@ -69,6 +88,26 @@ class Amounts:
     def near(self, guesses: Floats, tolerance: float | None = None) -> Floats:
         return np.where(self.counted, self.error(guesses) < (tolerance or self.tolerance), np.nan)
 
+    def nearness(self, released: Floats) -> dict[str, Floats]:
+        """Whether each record's own row has its value, or one near it at each width."""
+        errors = self.error(released)
+        widths = {"own_value": SAME} | {name: times * self.tolerance for name, times in WIDTHS.items()}
+        return {name: np.where(self.counted, errors < width, np.nan) for name, width in widths.items()}
+
+    def pooled(self, draws: Sequence[Floats]) -> dict[str, Floats]:
+        """Whether the median of a record's draws is near, and whether their mean is."""
+        counts = (~np.isnan(draws)).sum(axis=0)
+        average = np.nansum(draws, axis=0) / np.where(counts, counts, np.nan)
+        return {"near_pooled": self.near(median_guess(draws)), "near_mean": self.near(average)}
+
+    def over_copies(self, draws: Sequence[Floats]) -> dict[str, Floats]:
+        """`nearness` averaged over the copies, and `pooled`."""
+        sums: dict[str, Floats] = {}
+        for released in draws:
+            for name, each in self.nearness(released).items():
+                sums[name] = sums.get(name, 0.0) + each
+        return {name: each / len(draws) for name, each in sums.items()} | self.pooled(draws)
+
     def among_largest(self, scores: Floats) -> Floats:
         return np.where(self.largest, scores, np.nan)
 
@@ -79,16 +118,16 @@ class Amounts:
 
     def top(self, by_rank: Floats) -> Floats:
         """Whether each of the largest values is within 1% of the released value of its rank."""
-        rows = self._order[-self._top :]
+        rows = self._order[-self.top_count :]
         scores = np.full(len(self.values), np.nan)
         scores[rows] = (self.near(by_rank, 0.01)[rows] == 1) & (self.sharing[rows] < HEAP)
         return scores
 
     def chance_top(self) -> float:
         """`top` of a new sample, judged by dealing the largest records into two samples at random."""
-        rows, rng = self._order[-4 * self._top :], np.random.default_rng(0)
+        rows, rng = self._order[-4 * self.top_count :], np.random.default_rng(0)
         places = rng.permuted(np.tile(np.arange(len(rows))[len(rows) % 2 :], (50, 1)), axis=1)
-        real, other = (rows[np.sort(half)[:, -self._top :]] for half in np.split(places, 2, axis=1))
+        real, other = (rows[np.sort(half)[:, -self.top_count :]] for half in np.split(places, 2, axis=1))
         close = np.abs(self.values[other] - self.values[real]) < 0.01 * np.abs(self.values[real])
         return ratio(np.sum(close & (self.sharing[real] < HEAP)), close.size)
 

@@ -42,7 +42,8 @@ def fixed(value: float, decimals: int = 2) -> str:
 def line_value(line: str, value: float) -> str:
     if line in PLAIN_NUMBERS or pd.isna(value):
         return fixed(value, 1 if line == "tables" else 4)
-    return f"{fixed(100 * value, 1)}%" if abs(value) < 100 else "over 10,000%"
+    places = 3 if line == "returned" else 1  # there, one record is enough to fail
+    return f"{fixed(100 * value, places)}%" if abs(value) < 100 else "over 10,000%"
 
 
 def rows(frame: pd.DataFrame) -> list[dict[Any, Any]]:

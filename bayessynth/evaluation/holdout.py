@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayessynth.evaluation.amounts import SAME, known, mean
+from bayessynth.evaluation.amounts import known, mean
 from bayessynth.evaluation.encoding import Encoded, Encoder
 from bayessynth.evaluation.grouping import cell_counts, cell_numbers, shared_cells
 from bayessynth.evaluation.risk import Intruder, Scores
@@ -53,7 +53,7 @@ class Trial:
         setting = replace(like, frame=table, real=encoder.encode(table, "the holdout"), encoder=encoder)
         own_rows = len(frames[0]) == fitted.sum()
         rows = encoder.encode(table[fitted], "the holdout") if own_rows else setting.real
-        release = Release.of(frames, rows, encoder, "the holdout's copies")
+        release = Release.of(frames, rows, encoder, "the holdout's copies").relinked(rows, setting)
         return cls(setting, fitted, release, own_rows and release.aligned)
 
     def scores(self, target: str) -> Scores:
@@ -88,7 +88,8 @@ class Trial:
     def _twin_scores(self, intruder: Intruder) -> Scores:
         """Nothing was drawn for a left-out record, so it borrows the draws of a fitted twin.
 
-        Only records with a twin count, on both sides: that keeps the two sides alike.
+        Only records with a twin count, on both sides: that keeps the two sides alike. The fitted
+        records without one are the easiest to identify, so `near_unique` holds them against the same side.
         """
         real, target = self.setting.real, intruder.target
         shared = [name for name in self.setting.context(self.release) if name in self.release.kept]
@@ -96,13 +97,11 @@ class Trial:
         row, has_twin = _twins(cells, self.fitted)
         drawn = [self.setting.amounts(copy, target)[row] for copy in self.release.copies]
         if amounts := intruder.amounts:
-            scores = {
-                "own_value": np.mean([amounts.near(each, SAME) for each in drawn], axis=0),
-                "near": np.mean([amounts.near(each) for each in drawn], axis=0),
-            }
+            scores = amounts.over_copies(drawn)
         else:
             scores = {"near": np.mean([each == real[target] for each in drawn], axis=0)}
-        return {name: np.where(has_twin, each, np.nan) for name, each in scores.items()}
+        unique = {"near_unique": np.where(has_twin != self.fitted, scores["near"], np.nan)}
+        return {name: np.where(has_twin, each, np.nan) for name, each in scores.items()} | unique
 
 
 def _twins(cells: Ints, fitted: Mask) -> tuple[Ints, Mask]:

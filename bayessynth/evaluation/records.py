@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayessynth.evaluation.amounts import median_guess
 from bayessynth.evaluation.risk import Intruder, Scores
 from bayessynth.evaluation.setting import Release, Setting
 
@@ -25,7 +26,7 @@ def record_risks(setting: Setting, release: Release, target: str, scores: Scores
         by_rank = [amounts.error(amounts.by_rank(setting.amounts(copy, target))) for copy in copies]
         risks["rank_error"] = 100 * np.median(by_rank, axis=0)
         if release.aligned:
-            risks["pooled_error"] = 100 * amounts.error(intruder.pooled_guess(copies))
+            risks["pooled_error"] = 100 * amounts.error(median_guess(intruder.draws(copies)))
     exposure = risks["near" if release.aligned else "near_keys"].fillna(-1)
     order = np.lexsort([-np.nan_to_num(size), -exposure.to_numpy()])
     real = setting.frame[[*setting.keys, target]].reset_index(drop=True)

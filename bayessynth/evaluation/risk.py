@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayessynth.evaluation.amounts import SAME, Amounts, match_rates, mean
+from bayessynth.evaluation.amounts import Amounts, match_rates, mean
 from bayessynth.evaluation.disclosure import KeyTable
 from bayessynth.evaluation.encoding import Encoded
 from bayessynth.evaluation.grouping import Grouping, cell_counts, cell_numbers, shared_cells
@@ -64,15 +64,13 @@ class Intruder:
         records = {name: sums[name] / np.where(counts[name], counts[name], np.nan) for name in sums}
         pooled = {}
         if aligned and self.amounts:
-            records["near_pooled"] = self.amounts.near(self.pooled_guess(copies))
-            pooled["near_pooled"] = 100 * mean(records["near_pooled"])
+            guesses = self.amounts.pooled(self.draws(copies))
+            records |= guesses
+            pooled = {name: 100 * mean(each) for name, each in guesses.items()}
         return Risk(pd.DataFrame([row | pooled for row in rows]), records)
 
-    def pooled_guess(self, copies: Sequence[Encoded]) -> Floats:
-        """Each record's median over the copies."""
-        values = np.sort([self.setting.amounts(copy, self.target) for copy in copies], axis=0)
-        count, rows = (~np.isnan(values)).sum(axis=0), np.arange(values.shape[1])
-        return np.asarray(values[(count - 1) // 2, rows] / 2 + values[count // 2, rows] / 2)
+    def draws(self, copies: Sequence[Encoded]) -> list[Floats]:
+        return [self.setting.amounts(copy, self.target) for copy in copies]
 
     def value_scores(
         self, copy: Encoded, keys: tuple[Ints, Ints], aligned: bool
@@ -95,10 +93,9 @@ class Intruder:
             return None
         released = self.setting.amounts(copy, self.target)
         matches, by_rank = amounts.matches(*keys, released), amounts.by_rank(released)
-        scores = {}
+        scores: Scores = {}
         if aligned:
-            scores["own_value"] = amounts.near(released, SAME)
-            scores["near"] = amounts.near(released)
+            scores = amounts.nearness(released)
             scores["near_largest"] = amounts.among_largest(scores["near"])
         scores["near_keys"] = matches / np.maximum(cell_counts(*keys)[1][keys[0]], 1)
         scores["near_keys_largest"] = amounts.among_largest(scores["near_keys"])

@@ -35,13 +35,15 @@ def score_target(
     intruder = Intruder(setting, target)
     yardsticks: dict[object, Yardstick] = {}  # releases of one design share theirs
     for name, release in releases.items():
-        design = setting.context(release), None if release.aligned else len(release.copies[0])
+        linked = release.relinked(setting.real, setting)
+        design = setting.context(linked), None if linked.aligned else len(release.copies[0])
         donor = yardsticks.setdefault(design, Yardstick(intruder, *design))
         useful = utility(setting, release, target)
         risk = intruder.risk(release.copies, release.aligned)
         shuffled = intruder.risk(intruder.shuffled(release.copies), release.aligned)
         left_out = holdout_controls(trials[name], target) if name in trials else None
-        lines = Evidence(intruder, release, useful, risk.copies, left_out, donor, limits).lines()
+        traced = risk if linked is release else intruder.risk(linked.copies, aligned=True)
+        lines = Evidence(intruder, linked, useful, traced.copies, left_out, donor, limits).lines()
         controls = [
             _intervals(risk, "release", setting.units),
             _intervals(shuffled, "shuffled", setting.units),

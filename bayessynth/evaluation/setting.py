@@ -1,7 +1,7 @@
 """What is being evaluated: the real table, the releases and the intruder's knowledge."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -43,6 +43,33 @@ class Release:
     def aligned(self) -> bool:
         """Whether row i of a copy is record i of the original, as in partial synthesis."""
         return bool(self.kept)
+
+    def relinked(self, real: Encoded, setting: "Setting") -> Self:
+        """If the rows were only reordered, the copies back in the original's order, as an intruder would.
+
+        Rows are linked on the keys and on every other column that moved with them. Ties stay as they come.
+        """
+        if self.aligned or any(len(copy) != len(real) for copy in self.copies):
+            return self
+        linked: list[str] = []
+        cells = [np.zeros(2 * len(real), np.int64) for _ in self.copies]
+        for name in dict.fromkeys((*setting.keys, *(n for n in self.columns if n not in setting.targets))):
+            finer = []
+            for each, copy in zip(cells, self.copies, strict=True):
+                finer.append(cell_numbers([each, np.append(real[name], copy[name])], len(each)))
+                if not np.array_equal(*np.sort(finer[-1].reshape(2, -1))):
+                    break
+            else:
+                cells = finer
+                linked.append(name)
+            if name in setting.keys and name not in linked:
+                return self
+        copies = []
+        for each, copy in zip(cells, self.copies, strict=True):
+            records, rows = np.argsort(each.reshape(2, -1), kind="stable")
+            rows = rows[np.argsort(records)]
+            copies.append(Encoded({name: copy[name][rows] for name in self.columns}, copy.weights[rows]))
+        return replace(self, copies=tuple(copies), kept=tuple(linked))
 
 
 def _tells_rows_apart(values: Floats, kind: Kind) -> bool:

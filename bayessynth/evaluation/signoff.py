@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayessynth.evaluation.amounts import LARGEST, known, mean
+from bayessynth.evaluation.amounts import AROUND, LARGEST, Amounts, known, mean
+from bayessynth.evaluation.chance import most_by_chance, own_values
 from bayessynth.evaluation.holdout import Z
 from bayessynth.evaluation.risk import Intruder
 from bayessynth.evaluation.setting import Release
 from bayessynth.evaluation.thresholds import Thresholds
 from bayessynth.evaluation.utility import Utility, correlation
 from bayessynth.evaluation.yardstick import Yardstick
+from bayessynth.method import Floats, Mask
 
 PASS, FAIL, NOT_ASSESSED = "pass", "fail", "not assessed"
 PLAIN_NUMBERS = ("ks", "rank", "domain", "tables")  # the other lines read as percentages
@@ -26,6 +28,8 @@ QUESTIONS = {
     "rules": "Rows that break a rule",
     "near": "Records with a value near their own",
     "largest": f"The same among the {LARGEST} largest",
+    "around": "Roughly near, or near once copies are pooled",
+    "returned": "Rare values returned to their own record",
     "top": "Largest values released within 1%",
     "real_value": "Real values released, beyond chance",
     "own_near": "Near values, beyond a holdout's",
@@ -35,6 +39,11 @@ QUESTIONS = {
 SHUFFLED = (
     "The values are unrelated to the records, as in a shuffle, so none can be traced. "
     "Someone who knows a record's rank can still read off its value."
+)
+EXTREMES = "This is among the largest records and those with the minimum or maximum."
+UNIQUE = (
+    "Records with unique kept columns have no twin in the holdout, and get near values more often than "
+    "it does. That may be a leak: draw copies for the holdout's rows too."
 )
 
 
@@ -67,6 +76,18 @@ def _judge_excess(line: str, excess: float, low: float, limit: float) -> Line:
             judged, status=NOT_ASSESSED, remark="Over the limit, but within chance for so few records."
         )
     return judged
+
+
+def _worst(first: Line, *others: Line) -> Line:
+    """Of several tests of one line, the first that fails, or else the main one."""
+    return next((line for line in (first, *others) if line.status == FAIL), first)
+
+
+def _worst_copy(line: str, shares: Floats, rate: float, trials: int, chance: float = 0.0) -> Line:
+    """A mean dilutes one leaking copy, so each is held to what luck adds to `rate` in so many copies."""
+    worst = int(np.argmax(np.nan_to_num(shares)))
+    limit = most_by_chance(rate + chance, trials, len(shares)) - chance
+    return replace(judge(line, "risk", shares[worst] - chance, limit), remark=f"This is copy {worst + 1}.")
 
 
 @dataclass(frozen=True)
@@ -113,16 +134,54 @@ class Evidence:
 
     def _record_lines(self) -> Iterator[Line]:
         """Can a record's value be found? With no row of its own, it is looked up by its keys."""
-        near, shares = "near" if self.release.aligned else "near_keys", self.risk.mean() / 100
-        yield judge("near", "risk", shares[near], self._limit("near"))
-        if self.intruder.amounts and self.intruder.amounts.largest.any():
-            yield judge("largest", "risk", shares[f"{near}_largest"], self._limit("largest", 0.3))
+        near, amounts = "near" if self.release.aligned else "near_keys", self.intruder.amounts
+        firms = self._firms(amounts.counted if amounts else slice(None))
+        yield self._share_line("near", near, self._limit("near"), firms)
+        if amounts and amounts.largest.any():
+            limit = self._limit("largest", 0.3)
+            yield self._share_line("largest", f"{near}_largest", limit, self._firms(amounts.largest))
+        if amounts and self.release.aligned:
+            given = self.limits.around
+            limits = {name: self.donor.figures[name] if given is None else given for name in AROUND}
+            yield _worst(*(self._share_line("around", *each, firms) for each in limits.items()))
+            yield self._returned_line(amounts)
+        yield self._own_near_line(near)
+        if not self.release.aligned:
+            yield self._holdout_line("own_row", "real_row", self.limits.own_row)
+
+    def _firms(self, rows: Mask | slice) -> int:
+        return len(np.unique(self.intruder.setting.units[rows]))
+
+    def _share_line(self, line: str, measure: str, limit: float, trials: int) -> Line:
+        shares = self.risk[measure].to_numpy() / 100
+        return _worst(judge(line, "risk", mean(shares), limit), _worst_copy(line, shares, limit, trials))
+
+    def _returned_line(self, amounts: Amounts) -> Line:
+        """Own values among all rare ones, and among the extremes, where a single one can be too many."""
+        draws, given, lines = self.intruder.draws(self.release.copies), self.limits.returned, []
+        for rows, remark in ((amounts.rare, ""), (amounts.rare & amounts.extreme, EXTREMES)):
+            count = int(rows.sum()) or 1
+            shares, chance = own_values(amounts, rows, draws) / count
+            rate = mean(chance) if given is None else given
+            limit = most_by_chance(rate, count * len(draws), 1) if given is None else given
+            lines.append(replace(judge("returned", "risk", mean(shares), limit), remark=remark))
+            lines.append(_worst_copy("returned", shares, max(rate, chance[np.argmax(shares)]), count))
+        return _worst(*lines)
+
+    def _own_near_line(self, near: str) -> Line:
         limit = self.limits.own_near
         if limit is None:
             limit = np.fmax(0.01, self.donor.own_near / 5) if self.controls else np.nan
-        yield self._holdout_line("own_near", near, float(limit))
-        if not self.release.aligned:
-            yield self._holdout_line("own_row", "real_row", self.limits.own_row)
+        line = self._holdout_line("own_near", near, float(limit))
+        # These are noisier, and there are several, so their whole interval must be over twice the limit.
+        clear = {
+            name: Line("own_near", "risk", control["excess"] / 100, 2 * limit, FAIL, f"This is {name}.")
+            for name, control in (self.controls or {}).items()
+            if name in (*AROUND, "near_unique") and control["excess_low"] / 100 > 2 * limit
+        }
+        if (unique := clear.pop("near_unique", None)) and line.status == PASS:
+            line = replace(unique, status=NOT_ASSESSED, remark=UNIQUE)  # they may just be easier to predict
+        return _worst(line, *clear.values())
 
     def _value_lines(self) -> Iterator[Line]:
         """Are real values in the file, on whichever row?"""
@@ -131,13 +190,19 @@ class Evidence:
         # Where the largest values lie close together, as heights do, any faithful file matches them.
         # A smooth fit has half the error variance of a new sample, so it is allowed two samples' luck.
         limit = max(0.3, 1 - (1 - amounts.chance_top()) ** 2) if self.limits.top is None else self.limits.top
-        yield judge("top", "risk", self.risk["top"].mean() / 100, limit)
+        yield self._share_line(
+            "top", "top", limit, amounts.top_count // 2
+        )  # neighbouring ranks match together
         chance = mean(self.risk["real_by_chance"].to_numpy()) / 100
-        excess = mean(self.risk["real_value"].fillna(0).to_numpy()) / 100 - chance
+        shares = self.risk["real_value"].fillna(0).to_numpy() / 100
+        excess = mean(shares) - chance
         # Records share a value in pairs, which doubles the variance; the copy adds its own.
         count = int(amounts.counted.sum()) or 1
         error = np.sqrt(3 * (chance * (1 - chance) + 1 / count) / count)
-        yield _judge_excess("real_value", excess, excess - Z * error, self.limits.real_value)
+        yield _worst(
+            _judge_excess("real_value", excess, excess - Z * error, self.limits.real_value),
+            _worst_copy("real_value", shares, self.limits.real_value, count // 3, chance),
+        )
         yield self._holdout_line("own_copy", "real_value", self.limits.own_copy)
 
     def _holdout_line(self, line: str, measure: str, limit: float) -> Line:

@@ -19,6 +19,8 @@ class Thresholds:
     rules       rows that break a rule
     near        records with a released value near their own; donor CART's
     largest     the same among the 20 largest; 30% or donor CART's, whichever is more
+    around      the same at wider margins and for pooled copies; halfway from donor CART's to 100%
+    returned    records with a rare value that get it back; what chance explains
     top         largest values within 1% of the released value of their rank; 30%, or more in dense data
     real_value  released values that are real ones, beyond chance
     own_near    `near` for fitted records less that for a holdout; 1% or a fifth of donor CART's
@@ -36,6 +38,8 @@ class Thresholds:
     rules: float = 0.0
     near: float | None = None
     largest: float | None = None
+    around: float | None = None
+    returned: float | None = None
     top: float | None = None
     real_value: float = 0.02
     own_near: float | None = None

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayessynth.evaluation.amounts import known, mean
+from bayessynth.evaluation.amounts import AROUND, known, mean
 from bayessynth.evaluation.encoding import Encoded
 from bayessynth.evaluation.grouping import cell_numbers
 from bayessynth.evaluation.holdout import Z, random_half
@@ -94,6 +94,10 @@ class Yardstick:
             figures["ks"] = float(np.median([each["KS"] for each in gaps]))
             figures["total"] = float(np.abs([each["total_error"] for each in gaps]).max()) / 100
             figures["largest"] = mean(amounts.among_largest(near))
+            if self._rows is None:
+                scores = amounts.over_copies(self._intruder.draws(copies))
+                # A good model may beat donor CART at these, so the limit is halfway from it to certainty.
+                figures |= {name: (1 + mean(scores[name])) / 2 for name in AROUND}
         return figures
 
     @cached_property

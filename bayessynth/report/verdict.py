@@ -18,6 +18,8 @@ FAULTS = {
     "rules": "{value} of its rows break a rule",
     "near": "{value} of the records get a value close to their real one",
     "largest": "{value} of the largest records get a value close to their real one",
+    "around": "{value} of the records can be placed roughly, or closely by pooling the copies",
+    "returned": "{value} of the records with a rare value get exactly that value back",
     "top": "{value} of the largest real values can be read off within 1%",
     "real_value": "It hands out real values: {value} of its values, beyond chance",
     "own_near": "Being in the file makes a close value more likely, by {value} of the records",

@@ -216,3 +216,90 @@ def test_a_table_made_free_of_repeats_still_has_chance_matches():
     result = bs.evaluate(table[kept], named, keys=KEYS, target="revenue")
     assert result.risk.real_value["population"] > 20
     assert list(result.signoff.status.xs("real_value", level="line")) == ["pass", "fail"]
+
+
+def population(m, rows=3000):
+    table = simulate(rows, 0)
+    return table, [simulate(rows, seed, table) for seed in range(1, m + 1)]
+
+
+def leaking(copy, table, rows, noise=0.0):
+    values = table.revenue * np.random.default_rng(0).normal(1, noise, len(table))
+    return copy.assign(revenue=copy.revenue.mask(copy.index.isin(rows), values))
+
+
+def status(table, copies, line, **options):
+    return evaluated(table, copies, **options).signoff.loc["x", line].status
+
+
+def test_a_leak_among_records_without_a_twin_does_not_pass():
+    table, copies = population(5)
+    unique = table.index[~table.duplicated(KEYS, keep=False)][:150]
+    leaky = [leaking(copy, table, unique, 0.003) for copy in copies]
+    found = [status(table, each, "own_near", holdout=simulate(3000, 9)) for each in (copies, leaky)]
+    assert found == ["pass", "not assessed"]
+
+
+@pytest.mark.parametrize(
+    ("line", "rows", "noise"),
+    [("near", 3000, 0.01), ("largest", 20, 0.01), ("top", 3000, 0.001), ("real_value", 600, 0)],
+)
+def test_one_leaking_copy_is_not_diluted(line, rows, noise):
+    table, copies = population(15)
+    copies[2] = leaking(copies[2], table, table.revenue.nlargest(rows).index, noise)
+    judged = evaluated(table, copies).signoff.loc["x", line]
+    assert (judged.status, judged.remark) == ("fail", "This is copy 3.")
+
+
+def test_the_luckiest_of_many_copies_is_no_leak():
+    lines = evaluated(*population(300, rows=400)).signoff.loc["x"]
+    assert "fail" not in set(lines.query("aspect == 'risk'").status)
+
+
+@pytest.mark.parametrize("m", [1, 5])
+@pytest.mark.parametrize("who", ["four largest", "maximum", "55 at random"])
+def test_a_few_own_values_fail(who, m):
+    table, copies = population(m)
+    rows = {
+        "four largest": table.revenue.nlargest(4).index,
+        "maximum": [table.revenue.idxmax()],
+        "55 at random": table.sample(55, random_state=0).index,
+    }
+    assert status(table, [leaking(copy, table, rows[who]) for copy in copies], "returned") == "fail"
+
+
+@pytest.mark.parametrize("m", [1, 20])
+@pytest.mark.parametrize(
+    "coarsen",
+    [lambda v: (v / 20_000).round(), lambda v: v.round(-3), lambda v: v.map("{:.2g}".format).astype(float)],
+    ids=["small integers", "thousands", "two digits"],
+)
+def test_own_values_by_chance_in_coarse_data_pass(coarsen, m):
+    table, copies = population(m)
+    table, *copies = (frame.assign(revenue=coarsen(frame.revenue)) for frame in (table, *copies))
+    assert status(table, copies, "returned") == "pass"
+
+
+def test_noise_just_outside_near_fails():
+    table, rng = simulate(3000, 0), np.random.default_rng(0)
+    factors = 1 + rng.choice([-1, 1], (5, 3000)) * rng.uniform(0.055, 0.1, (5, 3000))
+    copies = [table.assign(revenue=table.revenue * each) for each in factors]
+    result = evaluated(table, copies, holdout=simulate(3000, 9))
+    assert list(result.signoff.loc["x"].status[["near", "around", "own_near"]]) == ["pass", "fail", "fail"]
+    assert result.risk.near_mean["x"] == pytest.approx(100 * np.mean(abs(factors.mean(axis=0) - 1) < 0.05))
+
+
+def test_noise_that_cancels_in_the_mean_fails():
+    table = simulate(3000, 0)
+    copies = [table.assign(revenue=table.revenue * factor) for factor in (0.7, 0.7, 1.6)]
+    assert status(table, copies, "around") == "fail"
+
+
+def test_reordered_rows_are_linked_on_columns_that_are_no_keys():
+    table, copies = population(5)
+    small = table.revenue.nsmallest(2950).index
+    named = {"population": copies, "leak": [leaking(copy, table, small, 0.003) for copy in copies]}
+    named = {name: [c.sample(frac=1, random_state=i) for i, c in enumerate(cs)] for name, cs in named.items()}
+    result = bs.evaluate(table, named, keys="legal_form", target="revenue", holdout=simulate(3000, 9))
+    for line in ("near", "own_near"):
+        assert list(result.signoff.status.xs(line, level="line")) == ["pass", "fail"]
