@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ HOPELESS = 1 / 1000  # effective draws per gradient; a good run has about 1 / 20
 def sample(target: Target, budget: int, patient: bool, rng: np.random.Generator) -> Result:
     """Unless `patient`, it stops as soon as the chains are plainly stuck."""
     names = [name for labels in coordinates(target.design).values() for name in labels]
-    positions = target.propose(CHAINS, rng)[0]
+    positions = np.array([_start(target, position) for position in target.propose(CHAINS, rng)[0]])
     kept: dict[str, Any] = {}
     spent, caution, length = 0, 0, FIRST_DRAWS
     while True:
@@ -46,6 +47,15 @@ def sample(target: Target, budget: int, patient: bool, rng: np.random.Generator)
             kept = {}
         else:
             length = kept["draw"].shape[1] // 2
+
+
+def _start(target: Target, position: Floats) -> Floats:
+    """A poor approximation can propose a point of no density. Its centre, the origin, always has some."""
+    for _ in range(30):
+        if np.isfinite(target.log_density(position)[0]):
+            break
+        position = position / 2
+    return position
 
 
 def _run(
@@ -79,7 +89,13 @@ def _run(
             )
             for chain, start in enumerate(starts)
         ]
-        traces = [sampler.wait().get_arrow_trace() for sampler in samplers]
+        try:
+            traces = [sampler.wait().get_arrow_trace() for sampler in samplers]
+        except BaseException:  # Ctrl-C too: a chain that outlives the interpreter crashes it
+            for sampler in samplers:
+                with suppress(Exception):
+                    sampler.cancel()
+            raise
 
     def vectors(column: Any) -> Floats:
         return np.asarray(pyarrow.array(column).flatten()).reshape(-1, target.dimensions)[-length:]
