@@ -206,3 +206,11 @@ def test_a_seed_gives_the_same_bytes_on_a_cold_cache_and_on_one_core(tmp_path):
     assert cold.stdout == warm.stdout
     assert "first run only" in cold.stderr
     assert "first run" not in warm.stderr
+
+
+def test_a_chain_never_starts_where_there_is_no_density():
+    class Cliff:
+        def log_density(self, position):
+            return (0.0 if np.abs(position).max() < 1 else -np.inf), position
+
+    assert np.abs(nuts._start(Cliff(), np.array([40.0, -3.0]))).max() < 1

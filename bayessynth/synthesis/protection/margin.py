@@ -45,9 +45,9 @@ class Margin:
         means = np.add.reduceat(values * weights, bounds)[::2] / np.add.reduceat(weights, bounds)[::2]
 
         ranks = np.concatenate([(starts + stops) // 2, heap_starts, heap_stops])
-        positions = np.concatenate(
-            [(edges[starts] + edges[stops]) / 2, edges[heap_starts], edges[heap_stops]]
-        )
+        # The middle by rank and not by weight, so that a tail has the weight of the records it stands for.
+        middles = (edges[(starts + stops) // 2] + edges[(starts + stops + 1) // 2]) / 2
+        positions = np.concatenate([middles, edges[heap_starts], edges[heap_stops]])
         knots = np.concatenate([means, values[heap_starts], values[heap_starts]])
         order = np.lexsort((positions, knots))
         ranks, positions, knots = ranks[order], positions[order], knots[order]
