@@ -2,7 +2,7 @@
 
     uv run python benchmarks/frontier.py [FIGURE]
 
-Prints a Markdown table and draws docs/frontier.png. Every point is a mean over 20 copies.
+Prints a Markdown table and draws docs/images/frontier.png. Every point is a mean over 20 copies.
 """
 
 import sys
@@ -73,7 +73,7 @@ def draw(scores: dict[str, pd.DataFrame], path: str) -> None:
 
 if __name__ == "__main__":
     scores = {name: score(*case) for name, case in TABLES.items()}
-    draw(scores, sys.argv[1] if len(sys.argv) > 1 else "docs/frontier.png")
+    draw(scores, sys.argv[1] if len(sys.argv) > 1 else "docs/images/frontier.png")
     rows = pd.concat(scores)
     print("| Table | Release |", " | ".join(rows.columns), "|\n" + "|---" * (len(rows.columns) + 2) + "|")
     for (table, release), (ks, gap, total, near, real) in rows.iterrows():

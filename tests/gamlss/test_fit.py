@@ -12,6 +12,7 @@ import pytest
 
 from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import Gamlss
+from bayessynth.gamlss.inference import nuts
 from bayessynth.synthesis.files.saved import load, save
 
 CONSTANT = {"sigma": "1", "nu": "1", "tau": "1", "transform": "none"}
