@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bayessynth.cart.folds import Folds
 from bayessynth.cart.leaves import Donors, Smoothed
 from bayessynth.cart.tree import Features, Tree
-from bayessynth.errors import BayessynthError
+from bayessynth.errors import BayessynthError, check_whole
 from bayessynth.method import ColumnSettings, Floats, Ints, QuantileFunction
 from bayessynth.transform import Transform, choose_transform
 
@@ -32,9 +32,7 @@ class Cart(ColumnSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        least = 1 if self.raw else 5
-        if not isinstance(self.min_leaf, int) or self.min_leaf < least:
-            raise BayessynthError(f"min_leaf must be a whole number from {least} up, not {self.min_leaf!r}.")
+        check_whole("min_leaf", self.min_leaf, least=1 if self.raw else 5)
 
     @property
     def steady(self) -> bool:

@@ -1,7 +1,6 @@
 """What each command calls and prints. All checks come before the slow work."""
 
 import json
-import secrets
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from bayessynth.synthesis import Synthesizer
 from bayessynth.synthesis.files import release
 from bayessynth.synthesis.files.spec import Spec
 from bayessynth.synthesis.files.starter import starter_spec
+from bayessynth.synthesis.seeds import seed_or_fresh
 from bayessynth.table import read_like, whole_file, whole_folder, write_table
 
 DEMO_TABLE, DEMO_SEED = "firms.csv", 1
@@ -206,8 +206,7 @@ def _load(path: Path) -> Synthesizer:
 
 
 def _seed(spec: Spec) -> int:
-    if spec.seed is not None:
-        return spec.seed
-    seed = secrets.randbits(63)
-    log.info("Seed %d. It repeats this run: keep it confidential.", seed)
+    seed = seed_or_fresh(spec.seed)
+    if spec.seed is None:
+        log.info("Seed %d. It repeats this run: keep it confidential.", seed)
     return seed

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessynth.errors import BayessynthError, unknown
+from bayessynth.errors import BayessynthError, check_whole, unknown
 from bayessynth.gamlss import families
 from bayessynth.gamlss.choice import choose
 from bayessynth.gamlss.design import Priors, check_terms, match_priors
@@ -45,10 +45,7 @@ class Gamlss(ColumnSettings):
         super().__post_init__()
         if self.inference not in INFERENCE:
             raise unknown("inference", self.inference, INFERENCE)
-        if not isinstance(self.max_draws, int) or self.max_draws < FEWEST_DRAWS:
-            raise BayessynthError(
-                f"max_draws is a whole number from {FEWEST_DRAWS} up, not {self.max_draws!r}."
-            )
+        check_whole("max_draws", self.max_draws, least=FEWEST_DRAWS)
         object.__setattr__(self, "priors", _read_priors(self.priors))
         if self.family == "auto" and self.priors:
             raise BayessynthError('A prior means something else in each family: name one in place of "auto".')

@@ -100,7 +100,3 @@ class Verdict:
     status: str
     summary: str
     reasons: Sequence[str] = ()
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

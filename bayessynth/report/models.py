@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from bayessynth.errors import listed
 from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PASS
 from bayessynth.gamlss import FittedGamlss, families
 from bayessynth.gamlss.checks import Checks, run_checks
-from bayessynth.report.blocks import Block, Cell, Picture, Section, Table, Text, Verdict, listed
+from bayessynth.report.blocks import Block, Cell, Picture, Section, Table, Text, Verdict
 from bayessynth.report.model_figures import CAPTIONS, model_figures
 from bayessynth.synthesis import Synthesizer
 

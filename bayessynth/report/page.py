@@ -8,9 +8,9 @@ from os import PathLike
 
 import jinja2
 
-from bayessynth.errors import BayessynthError
+from bayessynth.errors import BayessynthError, listed
 from bayessynth.evaluation import Evaluation
-from bayessynth.report.blocks import Cell, Section, Table, listed
+from bayessynth.report.blocks import Cell, Section, Table
 from bayessynth.report.evidence import evaluation_sections
 from bayessynth.report.models import model_sections, model_verdicts, reviews
 from bayessynth.report.verdict import release_verdicts

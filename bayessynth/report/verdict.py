@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from bayessynth.errors import listed
 from bayessynth.evaluation import Evaluation, display
 from bayessynth.evaluation.signoff import FAIL, NOT_ASSESSED, PASS
-from bayessynth.report.blocks import Cell, Table, Verdict, listed
+from bayessynth.report.blocks import Cell, Table, Verdict
 
 FAULTS = {
     "ks": "Its values are spread differently from the real ones: the distance is {value}",

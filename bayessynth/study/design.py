@@ -12,13 +12,13 @@ from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
-from bayessynth.errors import BayessynthError, unknown
+from bayessynth.errors import BayessynthError, check_whole, unknown
 from bayessynth.evaluation import Thresholds, evaluate
 from bayessynth.method import Method
 from bayessynth.synthesis import synthesize
 from bayessynth.synthesis.files.spec import METHODS, Spec
-from bayessynth.synthesis.parallel import seed_for
-from bayessynth.synthesis.plan import Names, Plan, check_whole
+from bayessynth.synthesis.plan import Names, Plan
+from bayessynth.synthesis.seeds import seed_for
 from bayessynth.table import MAX_COPIES
 
 MAX_REPLICATES = 100_000

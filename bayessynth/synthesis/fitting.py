@@ -1,16 +1,16 @@
 """The two ways in: `fit`, and `synthesize`, which also samples."""
 
-import secrets
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
 import pandas as pd
 
-from bayessynth.errors import BayessynthError
-from bayessynth.synthesis.plan import Methods, Names, Plan, check_whole
+from bayessynth.errors import BayessynthError, check_whole
+from bayessynth.synthesis.plan import Methods, Names, Plan
+from bayessynth.synthesis.seeds import seed_or_fresh
 from bayessynth.synthesis.strata import fit_strata
-from bayessynth.synthesis.synthesizer import Copies, Synthesizer, check_seed
+from bayessynth.synthesis.synthesizer import Copies, Synthesizer
 from bayessynth.synthesis.totals import Totals
 from bayessynth.table import MAX_COPIES
 
@@ -45,8 +45,7 @@ def fit(
     by        kept columns whose strata are fitted apart and in parallel
     executor  where strata run: local processes by default, an executor, or a Dask scheduler's address
     """
-    check_seed(seed)
-    seed = secrets.randbits(63) if seed is None else int(seed)
+    seed = seed_or_fresh(seed)
     plan = Plan.make(table, methods, keep, rules, weights, unit, period, kinds, sweeps)
     exact = _totals(table, plan, totals)
     if by:

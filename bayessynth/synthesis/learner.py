@@ -13,6 +13,7 @@ from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import FittedMethod, FittedQuantiles, Method, QuantileFunction
 from bayessynth.synthesis.rows import Draw, Rows
+from bayessynth.synthesis.seeds import stream_for
 
 log = logging.getLogger("bayessynth")
 
@@ -57,7 +58,7 @@ class Learner:
     notes: list[str] = field(default_factory=list)
 
     def rng(self, label: str) -> np.random.Generator:
-        return np.random.default_rng([self.seed, *label.encode()])
+        return stream_for(self.seed, label)
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:

@@ -1,23 +1,15 @@
-"""Independent jobs on any executor, with seeds that owe nothing to where or when a job runs."""
+"""Independent jobs on any executor: local processes, a Dask cluster or the user's own."""
 
-import hashlib
-import json
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import Any
 
-from bayessynth.errors import BayessynthError
-from bayessynth.synthesis.plan import check_whole
+from bayessynth.errors import BayessynthError, check_whole
 
 MAX_WORKERS = 1024
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-def seed_for(seed: int, *labels: str | int) -> int:
-    """A seed that follows a job's labels, so that adding or reordering jobs leaves the others alone."""
-    return int.from_bytes(hashlib.sha256(json.dumps([int(seed), *labels]).encode()).digest()[:8]) >> 1
 
 
 class Processes(ThreadPoolExecutor):

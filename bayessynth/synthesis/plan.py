@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.cart import Cart
-from bayessynth.errors import BayessynthError
+from bayessynth.errors import BayessynthError, check_whole
 from bayessynth.gamlss import Gamlss
 from bayessynth.method import ColumnSettings, Method
 from bayessynth.rules import Rulebook
@@ -150,12 +150,6 @@ class Plan:
             panel = len(names) >= 3 and amounts and numbers and not self.unit and _persistent(table, names)
             steps += [names] if panel else [(name,) for name in names]
         return steps
-
-
-def check_whole(name: str, value: object, most: int | None = None, least: int = 1) -> None:
-    if not isinstance(value, int | np.integer) or value < least or (most and value > most):
-        limit = f"to {most:,}" if most else "up"
-        raise BayessynthError(f"{name} must be a whole number from {least} {limit}, not {value!r}.")
 
 
 def _check_table(table: pd.DataFrame) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayessynth.method import Floats, Ints, Mask
+from bayessynth.synthesis.seeds import stream_for
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Draw:
 
     def shared(self, purpose: str) -> np.random.Generator:
         """The same stream at every call: a copy has one posterior draw and one tail, however often asked."""
-        return np.random.default_rng([self.seed, *purpose.encode()])
+        return stream_for(self.seed, purpose)
 
 
 def stratified_uniforms(location: Floats, rng: np.random.Generator, block: int = 20) -> Floats:

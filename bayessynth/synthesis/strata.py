@@ -1,7 +1,6 @@
 """A large register fitted stratum by stratum, in parallel, behind the interface of one fit."""
 
 import logging
-import secrets
 from concurrent.futures import Executor
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -14,11 +13,12 @@ from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import Ints
 from bayessynth.synthesis.forms import labels
-from bayessynth.synthesis.parallel import executor_for, seed_for, submitted
+from bayessynth.synthesis.parallel import executor_for, submitted
 from bayessynth.synthesis.plan import Names, Plan
+from bayessynth.synthesis.seeds import seed_for, seed_or_fresh
 from bayessynth.synthesis.skeleton import Skeleton
 from bayessynth.synthesis.steps.column import Step
-from bayessynth.synthesis.synthesizer import Copies, Synthesizer, check_seed
+from bayessynth.synthesis.synthesizer import Copies, Synthesizer
 from bayessynth.synthesis.totals import Totals
 from bayessynth.table import match_columns
 
@@ -45,8 +45,7 @@ class Strata(Synthesizer):
         given: pd.DataFrame | None = None,
         rows: int | None = None,
     ) -> Copies:
-        check_seed(seed)
-        seed = secrets.randbits(63) if seed is None else seed
+        seed = seed_or_fresh(seed)
         skeleton = self.skeleton if given is None else self.skeleton.for_given(given, self.plan)
         members = self._members(skeleton.kept)
         drawn = {

@@ -10,14 +10,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayessynth.errors import BayessynthError
+from bayessynth.errors import BayessynthError, check_whole
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import CONFIDENTIAL, ColumnSettings
 from bayessynth.synthesis.files import saved
 from bayessynth.synthesis.forms import Form, as_numbers
 from bayessynth.synthesis.learner import Learner
 from bayessynth.synthesis.loop import association, sweep
-from bayessynth.synthesis.plan import Plan, check_whole
+from bayessynth.synthesis.plan import Plan
+from bayessynth.synthesis.seeds import seed_or_fresh
 from bayessynth.synthesis.skeleton import Skeleton
 from bayessynth.synthesis.steps.column import Step
 from bayessynth.synthesis.steps.fitting import fit_steps
@@ -96,7 +97,7 @@ class Synthesizer:
         synthetic copy. Without a seed, the operating system supplies one.
         """
         check_whole("m", m, MAX_COPIES)
-        check_seed(seed)
+        seed = seed_or_fresh(seed)
         skeleton = self.skeleton
         if rows is not None:
             check_whole("rows", rows, MAX_ROWS)
@@ -222,11 +223,6 @@ class Synthesizer:
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
-
-
-def check_seed(seed: int | None) -> None:
-    if seed is not None:
-        check_whole("seed", seed, least=0)
 
 
 def _judged(trace: pd.DataFrame, rows: int) -> pd.DataFrame:

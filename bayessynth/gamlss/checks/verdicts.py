@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
+from bayessynth.errors import listed
 from bayessynth.gamlss.checks.loo import leave_one_out
 from bayessynth.gamlss.checks.predictive import QUANTILES, QUARTILES, predictive_statistics
 from bayessynth.gamlss.checks.residuals import residual_shapes
@@ -217,5 +218,4 @@ def _rows(fitted: FittedGamlss) -> str:
 
 
 def _listed(names: pd.Series) -> str:
-    distinct = list(names.unique())
-    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3} more" if len(distinct) > 3 else "")
+    return listed(list(names.unique()), 3)
