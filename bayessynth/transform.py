@@ -1,4 +1,4 @@
-"""The scale on which an amount is modelled."""
+"""The scales on which an amount is modelled and compared."""
 
 from dataclasses import dataclass
 
@@ -51,3 +51,10 @@ def choose_transform(values: NDArray[np.float64], name: str = "auto") -> Transfo
 
     names = ("log", "none") if values.min() > 0 else ("asinh", "none")
     return max((options[each] for each in names), key=normality)
+
+
+def weighted_ranks(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The share of the weight below each value, with ties at their middle."""
+    _, position = np.unique(values, return_inverse=True)
+    mass = np.bincount(position, weights)
+    return np.asarray((np.cumsum(mass) - mass / 2)[position] / mass.sum())

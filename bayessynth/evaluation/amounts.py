@@ -157,7 +157,7 @@ class Amounts:
         """
         ordered = np.sort(known(released[released != 0]))
         matches = count_within(ordered, self._ordered, SAME) / max(len(ordered), 1)
-        return self._by_record(matches) * (self.sharing <= RARE) / self.sharing
+        return self._by_record(matches) * self.rare / self.sharing
 
     def distance(self, released: Floats) -> Floats:
         """The relative distance from each record's value to the nearest released one."""

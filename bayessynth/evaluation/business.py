@@ -13,7 +13,7 @@ from bayessynth.evaluation.setting import MAX_CONTEXT, Release, Setting
 from bayessynth.evaluation.thresholds import Thresholds
 from bayessynth.evaluation.utility import correlation, describe, deviation, level_means, level_sums, spearman
 from bayessynth.method import Floats
-from bayessynth.table import Kind
+from bayessynth.table import MISSING_LEVEL, Kind
 
 MIN_CELL = 3
 
@@ -35,7 +35,7 @@ def domains(setting: Setting, release: Release, target: str, limits: Thresholds)
     for name in setting.context(release):
         if name not in setting.encoder.labels or setting.encoder.kinds[name] is Kind.IDENTIFIER:
             continue
-        levels = pd.Index([*setting.encoder.labels[name].astype(str), "(missing)"], name="level")
+        levels = pd.Index([*setting.encoder.labels[name].astype(str), MISSING_LEVEL], name="level")
         size = len(levels) - 1
         tables = [(t[name], setting.amounts(t, target), t.weights) for t in (real, *release.copies)]
         totals = [level_sums(level, values * weights, size) for level, values, weights in tables]

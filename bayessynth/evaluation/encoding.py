@@ -10,9 +10,8 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_
 
 from bayessynth.errors import BayessynthError
 from bayessynth.method import Floats
-from bayessynth.table import Kind
-
-QUANTITIES = (Kind.AMOUNT, Kind.COUNT)
+from bayessynth.table import NUMBERS, Kind
+from bayessynth.transform import weighted_ranks
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,8 @@ class Encoded:
         """Weighted percentile ranks, with ties at their middle."""
         if name not in self._ranks:
             known = ~np.isnan(self[name])
-            _, position = np.unique(self[name][known], return_inverse=True)
-            mass = np.bincount(position, self.weights[known])
             self._ranks[name] = np.full(len(self), np.nan)
-            self._ranks[name][known] = (np.cumsum(mass) - mass / 2)[position] / mass.sum()
+            self._ranks[name][known] = weighted_ranks(self[name][known], self.weights[known])
         return self._ranks[name]
 
 
@@ -56,12 +53,12 @@ class Encoder:
         labels = {
             name: pd.Index(np.asarray(original[name].dropna().unique()))
             for name, kind in kinds.items()
-            if kind not in (*QUANTITIES, Kind.DATE)
+            if kind not in (*NUMBERS, Kind.DATE)
         }
         return cls(kinds, labels, weights)
 
     def is_quantity(self, name: str) -> bool:
-        return self.kinds[name] in QUANTITIES
+        return self.kinds[name] in NUMBERS
 
     def encode(self, frame: pd.DataFrame, source: str) -> Encoded:
         columns = {name: self._column(name, frame[name], source) for name in self.kinds if name in frame}

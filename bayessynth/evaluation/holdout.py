@@ -66,7 +66,7 @@ class Trial:
             # Ranks in the whole table say nothing of a fit on part of it.
             scores = {name: each for name, each in scores.items() if name not in ("top", "near_rank")}
         if amounts := intruder.amounts:
-            released = [self.setting.amounts(copy, target) for copy in copies]
+            released = intruder.draws(copies)
             donors = amounts.counted[self.fitted].sum()  # so that the fitted mean is a share of values
             scores["real_value"] = donors * amounts.released_mass(np.concatenate(released))
             if self.release.aligned and not self.own_rows:
@@ -95,7 +95,7 @@ class Trial:
         shared = [name for name in self.setting.context(self.release) if name in self.release.kept]
         cells = cell_numbers((real[name] for name in shared), len(real))
         row, has_twin = _twins(cells, self.fitted)
-        drawn = [self.setting.amounts(copy, target)[row] for copy in self.release.copies]
+        drawn = [each[row] for each in intruder.draws(self.release.copies)]
         if amounts := intruder.amounts:
             scores = amounts.over_copies(drawn)
         else:

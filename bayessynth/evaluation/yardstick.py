@@ -74,7 +74,7 @@ class Yardstick:
         """Each record's share of near values: in its own row, or else among the rows with its keys."""
         intruder = self._intruder
         if self._rows is None and intruder.amounts:
-            near = [intruder.amounts.near(intruder.setting.amounts(copy, self._target)) for copy in copies]
+            near = [intruder.amounts.near(each) for each in intruder.draws(copies)]
         else:
             aligned = self._rows is None
             scores = (intruder.value_scores(copy, intruder.keys(copy), aligned)[0] for copy in copies)

@@ -11,8 +11,7 @@ import pandas as pd
 from bayessynth.errors import BayessynthError, unknown
 from bayessynth.gamlss.formula import Variable
 from bayessynth.method import Floats, Ints
-
-MISSING_LEVEL = "(missing)"
+from bayessynth.table import MISSING_LEVEL
 
 
 def is_number(column: pd.Series) -> bool:

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from bayessynth.errors import BayessynthError
 from bayessynth.method import Floats
 from bayessynth.synthesis.protection.tail import FEWEST
-from bayessynth.table import MAX_LEVELS, Kind, decimals
+from bayessynth.table import MAX_LEVELS, MISSING_LEVEL, NUMBERS, Kind, decimals
 
-MISSING = "(missing)"
-QUANTITIES = (Kind.AMOUNT, Kind.COUNT, Kind.DATE)
+QUANTITIES = (*NUMBERS, Kind.DATE)
 EPOCH = np.datetime64("1970-01-01", "us")
 LARGEST_EXACT = 2**53
 
@@ -144,8 +143,8 @@ def labels(values: pd.Series | pd.Index) -> NDArray[Any]:
 def _categorical(column: pd.Series) -> pd.Categorical:
     positions, values = pd.factorize(column)
     names = labels(values)
-    names[names == MISSING] += "*"
-    names = np.append(names, [MISSING] if (positions < 0).any() else [])
+    names[names == MISSING_LEVEL] += "*"
+    names = np.append(names, [MISSING_LEVEL] if (positions < 0).any() else [])
     levels, merged = np.unique(names, return_inverse=True)
     return pd.Categorical.from_codes(merged[positions], pd.Index(levels, dtype=str))
 

@@ -37,6 +37,7 @@ class Pseudonyms:
 
 
 def groups_of(table: pd.DataFrame, names: list[str]) -> Ints:
+    """A number from 0 for each distinct row of these columns, in order of appearance."""
     return np.asarray(table.groupby(names, sort=False, dropna=False).ngroup(), np.intp)
 
 

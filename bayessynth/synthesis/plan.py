@@ -15,7 +15,7 @@ from bayessynth.method import ColumnSettings, Method
 from bayessynth.rules import Rulebook
 from bayessynth.synthesis.forms import QUANTITIES, quantities
 from bayessynth.synthesis.identifiers import PERIOD_IN_NAME
-from bayessynth.table import Kind, check_size, infer_kinds, match_columns
+from bayessynth.table import NUMBERS, Kind, check_size, infer_kinds, match_columns
 
 FEWEST_ROWS = 20
 MAX_SWEEPS = 100
@@ -146,7 +146,7 @@ class Plan:
         ):
             names = tuple(run)
             amounts = sum(self.kinds[name] == Kind.AMOUNT for name in names) > len(names) / 2
-            numbers = all(self.kinds[name] in (Kind.AMOUNT, Kind.COUNT) for name in names)
+            numbers = all(self.kinds[name] in NUMBERS for name in names)
             panel = len(names) >= 3 and amounts and numbers and not self.unit and _persistent(table, names)
             steps += [names] if panel else [(name,) for name in names]
         return steps
@@ -231,11 +231,7 @@ def _method(column: pd.Series, kind: Kind, method: Method | None) -> Method:
         raise BayessynthError(
             f"{name} is a {kind}, and a GAMLSS models numbers. Use Cart(), or state its kind."
         )
-    if (
-        isinstance(method, ColumnSettings)
-        and method.max_near is not None
-        and kind not in (Kind.AMOUNT, Kind.COUNT)
-    ):
+    if isinstance(method, ColumnSettings) and method.max_near is not None and kind not in NUMBERS:
         raise BayessynthError(f"max_near applies to amounts, and {name} is a {kind}.")
     return method
 

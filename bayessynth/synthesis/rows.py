@@ -8,6 +8,8 @@ import pandas as pd
 from bayessynth.method import Floats, Ints, Mask
 from bayessynth.synthesis.seeds import stream_for
 
+BLOCK = 20  # rows among which uniforms are spread evenly
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -50,15 +52,15 @@ class Draw:
         return stream_for(self.seed, purpose)
 
 
-def stratified_uniforms(location: Floats, rng: np.random.Generator, block: int = 20) -> Floats:
+def stratified_uniforms(location: Floats, rng: np.random.Generator) -> Floats:
     """Uniform for each row, but spread evenly within each block of rows of similar location."""
     n = len(location)
     shuffled = rng.permutation(n)
     order = shuffled[np.argsort(location[shuffled], kind="stable")]
-    blocks, spare = divmod(n, block)
-    strata = rng.permuted(np.tile(np.arange(block), (blocks, 1)), axis=1).ravel()
+    blocks, spare = divmod(n, BLOCK)
+    strata = rng.permuted(np.tile(np.arange(BLOCK), (blocks, 1)), axis=1).ravel()
     uniforms = np.empty(n)
     # The odd rows are those of lowest location, which matter least to a total.
     uniforms[order[:spare]] = (rng.permutation(spare) + rng.random(spare)) / max(spare, 1)
-    uniforms[order[spare:]] = (strata + rng.random(n - spare)) / block
+    uniforms[order[spare:]] = (strata + rng.random(n - spare)) / BLOCK
     return uniforms

@@ -20,7 +20,7 @@ from bayessynth.synthesis.skeleton import Skeleton
 from bayessynth.synthesis.steps.column import Step
 from bayessynth.synthesis.synthesizer import Copies, Synthesizer
 from bayessynth.synthesis.totals import Totals
-from bayessynth.table import match_columns
+from bayessynth.table import MISSING_LEVEL, match_columns
 
 SMALLEST_STRATUM = 200  # records; fewer would leave the tails and the calibration little to stand on
 FEWEST_VALUES = 50  # in each synthesised column
@@ -167,7 +167,7 @@ def _small(label_of: pd.Series, records: pd.Series, present: pd.DataFrame) -> tu
 
 
 def _labels(table: pd.DataFrame, by: tuple[str, ...]) -> pd.Series:
-    columns = (np.where(table[name].isna(), "(missing)", labels(table[name])) for name in by)
+    columns = (np.where(table[name].isna(), MISSING_LEVEL, labels(table[name])) for name in by)
     return pd.Series([", ".join(row) for row in zip(*columns, strict=True)])
 
 

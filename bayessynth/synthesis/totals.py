@@ -11,6 +11,7 @@ from bayessynth.errors import BayessynthError
 from bayessynth.method import Floats, Ints, Mask
 from bayessynth.rules import Rulebook
 from bayessynth.rules.values import Scale, encode
+from bayessynth.synthesis.identifiers import groups_of
 from bayessynth.table import match_columns
 
 MIN_CONTRIBUTORS = 10
@@ -32,7 +33,7 @@ class Benchmark:
     def cell_of(self, frame: pd.DataFrame) -> Ints:
         """Each row's place among the totals, or -1."""
         both = pd.concat([self.cells, _keys(frame, self.domain)], ignore_index=True)
-        found = _number_cells(both)[len(self.cells) :]
+        found = groups_of(both, list(both.columns))[len(self.cells) :]
         return np.where(found < len(self.cells), found, -1)
 
 
@@ -59,7 +60,7 @@ class Totals:
         domains = _domains(table, totals or {}, weights, rulebook)
         codes = codes or {}
         weight = _weight(table, weights)
-        owner = _number_cells(table[list(unit)]) if unit else np.arange(len(table))
+        owner = groups_of(table, list(unit)) if unit else np.arange(len(table))
 
         def contributions(name: str) -> Floats:
             return weight * _amounts(table, name, codes.get(name, ()), rulebook)
@@ -79,7 +80,7 @@ class Totals:
             exposed = [each for each in tied if each in rulebook.order] if len(known) > 1 else [name]
             domain = {each: Scale.of(table[each]) for each in by}
             keys = _keys(table, domain)
-            cell = _number_cells(keys)
+            cell = groups_of(keys, list(keys.columns))
             safe = _publishable(cell, owner, [contributions(each) for each in exposed])
             cells = keys.iloc[np.unique(cell, return_index=True)[1][safe]].reset_index(drop=True)
             sums = np.bincount(cell, contributions(name))[safe]
@@ -162,10 +163,6 @@ def _keys(frame: pd.DataFrame, domain: Mapping[str, Scale]) -> pd.DataFrame:
     if absent := [name for name in domain if name not in frame]:
         raise BayessynthError(f"totals: the domain column {absent[0]!r} is neither kept nor synthesised.")
     return pd.DataFrame(encode(frame, domain) or {"all": np.zeros(len(frame))}).astype(str)
-
-
-def _number_cells(keys: pd.DataFrame) -> Ints:
-    return keys.groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy().astype(np.intp)
 
 
 def _weight(frame: pd.DataFrame, weights: str | None) -> Floats:

@@ -24,6 +24,8 @@ class Kind(StrEnum):
 
 
 LABELS = (Kind.IDENTIFIER, Kind.CODE, Kind.CATEGORY)
+NUMBERS = (Kind.AMOUNT, Kind.COUNT)
+MISSING_LEVEL = "(missing)"  # what a gap is called among labels
 
 # Searched in a name's lower-case words, joined by spaces. English, then Lithuanian.
 _KEY_NAME = re.compile(

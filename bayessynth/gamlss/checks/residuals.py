@@ -7,8 +7,9 @@ from scipy import special
 from bayessynth.gamlss.checks.loo import leave_one_out
 from bayessynth.gamlss.checks.sample import checked_rows, effective_rows, once_per_fit
 from bayessynth.gamlss.fitted import FittedGamlss
-from bayessynth.gamlss.variables import MISSING_LEVEL, is_number
+from bayessynth.gamlss.variables import is_number
 from bayessynth.method import Floats
+from bayessynth.table import MISSING_LEVEL
 
 RANGES = 4
 FEWEST_IN_RANGE = 30

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayessynth.method import Floats
 from bayessynth.rules.parser import written
-from bayessynth.table import Kind, decimals, infer_kinds
+from bayessynth.table import NUMBERS, Kind, decimals, infer_kinds
 from bayessynth.table.kinds import period_of
 
 SAMPLED_ROWS = 1500
@@ -52,7 +52,7 @@ def starter_spec(table: pd.DataFrame) -> str:
     reasons |= {name: "has no values" for name in kinds if table[name].isna().all()}
     used = [name for name in kinds if name not in reasons]
     labels = [name for name in used if kinds[name] in (Kind.CODE, Kind.CATEGORY)]
-    numbers = [name for name in used if kinds[name] in (Kind.AMOUNT, Kind.COUNT)]
+    numbers = [name for name in used if kinds[name] in NUMBERS]
     weights = (name for name in numbers if re.search("wgt|svoris|(sampl|design|survey).*weight", name, re.I))
     stated = table.attrs.get("kinds", {})
     unit, period = _panel(table, [name for name in kinds if kinds[name] == Kind.IDENTIFIER])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayessynth.method import Floats
 from bayessynth.synthesis.rows import Rows
+from bayessynth.transform import weighted_ranks
 
 ROWS_A_PREDICTOR = 100  # so that no slope rests on a few records
 MOST_PREDICTORS = 10
@@ -68,6 +69,5 @@ def _ranks(knots: dict[str, Floats], X: pd.DataFrame) -> Floats:
 
 def _shares(copies: Floats, weights: Floats) -> Floats:
     """For each row, the weighted share of values below its own, averaged over the copies."""
-    _, which = np.unique(copies, return_inverse=True)
-    mass = np.bincount(which.ravel(), np.tile(weights, len(copies)))
-    return np.asarray(((np.cumsum(mass) - mass / 2) / mass.sum())[which].mean(axis=0))
+    ranks = weighted_ranks(copies.ravel(), np.tile(weights, len(copies)))
+    return np.asarray(ranks.reshape(copies.shape).mean(axis=0))

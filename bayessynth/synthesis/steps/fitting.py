@@ -14,7 +14,7 @@ from bayessynth.synthesis.learner import Learner, log
 from bayessynth.synthesis.sheet import Sheet
 from bayessynth.synthesis.steps.column import Column, Step
 from bayessynth.synthesis.steps.panel import Panel
-from bayessynth.table import Kind
+from bayessynth.table import NUMBERS, Kind
 
 
 def fit_steps(
@@ -59,7 +59,7 @@ def _fit_step(
         log.info("Fitting %s with %s", "..".join(dict.fromkeys([names[0], names[-1]])), type(method).__name__)
     values = np.array([forms[name].encode(sheet.columns[name]) for name in names])
     fitted = sheet.free_rows(names)
-    if getattr(method, "nonpositive", None) == "drop" and plan.kinds[names[0]] in (Kind.AMOUNT, Kind.COUNT):
+    if getattr(method, "nonpositive", None) == "drop" and plan.kinds[names[0]] in NUMBERS:
         dropped = ((values <= 0) & ~np.isin(values, getattr(method, "codes", ()))).any(axis=0) & fitted
         learner.note(
             f"{', '.join(names)}: {dropped.sum()} rows with a non-positive value were dropped from the fit."

@@ -9,11 +9,11 @@ import pandas as pd
 from bayessynth.cart import Cart
 from bayessynth.errors import BayessynthError
 from bayessynth.method import ColumnSettings, Floats, Ints, Mask, Method
-from bayessynth.synthesis.forms import MISSING, Form, labels
+from bayessynth.synthesis.forms import Form, labels
 from bayessynth.synthesis.learner import Learner
 from bayessynth.synthesis.protection.margin import FEWEST_VALUES
 from bayessynth.synthesis.protection.tail import FEWEST
-from bayessynth.table import Kind
+from bayessynth.table import MISSING_LEVEL, Kind
 from bayessynth.transform import choose_transform
 
 ORDINARY, NEGATIVE, ABSENT, FIRST_FIXED = range(4)
@@ -79,7 +79,7 @@ class States:
     @property
     def labels(self) -> tuple[str, ...]:
         # A level that is itself called "(missing)" stays apart from the state.
-        names = ("(amount)", "(negative)", MISSING)
+        names = ("(amount)", "(negative)", MISSING_LEVEL)
         return (*(name + "*" * (name in self.names) for name in names), *self.names)
 
     def of(self, values: Floats) -> Ints:
