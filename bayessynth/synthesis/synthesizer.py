@@ -154,6 +154,7 @@ class Synthesizer:
         if (
             not set(self.plan.released) <= set(table.columns)
             or _fingerprint(table, self.plan) != self.fingerprint
+            or not np.array_equal(Skeleton.of(table, self.plan).weights, self.skeleton.weights)
         ):
             raise BayessynthError("This is not the table that the fit was made from: its values differ.")
         return Synthesizer.fit(table, self.plan, self.totals, self.seed, self.gamlss)

@@ -219,3 +219,12 @@ def test_strata_use_weights_that_are_not_released():
         options = {"keep": ["region"], "weights": "weight", "by": "region", "executor": executor}
         [copy] = bs.synthesize(table, {"income": bs.Cart()}, seed=1, **options)
     assert copy["income"] @ table["weight"] == pytest.approx(table["income"] @ table["weight"], rel=0.03)
+
+
+def test_with_data_refuses_other_weights(mixed):
+    table = mixed.assign(weight=np.linspace(1, 9, 600))
+    fitted = bs.fit(table, ["staff"], keep=["grade"], weights="weight", seed=1)
+    assert fitted.with_data(table).sample(seed=1)[0].equals(fitted.sample(seed=1)[0])
+    for other in (table.drop(columns="weight"), table.assign(weight=2.0)):
+        with pytest.raises(bs.BayessynthError, match="not the table"):
+            fitted.with_data(other)
