@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -97,14 +97,14 @@ def worst_lines(signoff: pd.DataFrame) -> pd.DataFrame:
 
 def _signoff_grid(signoff: pd.DataFrame, verdicts: Mapping[str, str]) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {name: {} for name in verdicts}
-    limits: dict[str, dict[str, None]] = {}
+    limits: dict[str, list[float]] = {}
     for row in worst_lines(signoff).to_dict("records"):
         status = row["status"].upper() if row["status"] == FAIL else row["status"]
         value = "" if pd.isna(row["value"]) else line_value(row["line"], row["value"])
         cells[row["name"]][row["line"]] = f"{value} {status}".strip()
-        limits.setdefault(row["line"], {})[line_value(row["line"], row["limit"])] = None
+        limits.setdefault(row["line"], []).append(row["limit"])
     grid = pd.DataFrame(cells).reindex(list(limits)).fillna(BLANK)
-    grid.insert(0, "limit", [" / ".join(each) for each in limits.values()], allow_duplicates=True)
+    grid.insert(0, "limit", [limit_range(*each) for each in limits.items()], allow_duplicates=True)
     grid.loc["verdict"] = ["", *(each.upper() if each == FAIL else each for each in verdicts.values())]
     return grid
 
@@ -146,3 +146,9 @@ def as_html(tables: Mapping[str, pd.DataFrame], sentences: Sequence[str]) -> str
     ]
     items = "".join(f"<li>{html.escape(each)}</li>" for each in sentences)
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}<ul>{items}</ul></div>'
+
+
+def limit_range(line: str, limits: Iterable[float]) -> str:
+    """A line's limit, which can differ between releases and targets."""
+    known = pd.Series(list(limits), dtype=float)
+    return " to ".join(dict.fromkeys(line_value(line, each) for each in (known.min(), known.max())))

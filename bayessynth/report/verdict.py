@@ -75,7 +75,6 @@ def signoff_table(result: Evaluation) -> Table:
     rows = []
     for key, group in lines.groupby("line", sort=False):
         line = str(key)
-        limits = dict.fromkeys(display.line_value(line, limit) for limit in group["limit"])
         cells = dict.fromkeys(result.releases, Cell(display.BLANK))
         for each in group.to_dict("records"):
             value = "" if pd.isna(each["value"]) else display.line_value(line, each["value"])
@@ -83,7 +82,7 @@ def signoff_table(result: Evaluation) -> Table:
                 value, each["status"], each.get("target", "") if each["status"] == FAIL else ""
             )
         question = Cell(group["question"].iloc[0], small=f"{group['aspect'].iloc[0]}: {line}")
-        rows.append([question, Cell(" / ".join(limits)), *cells.values()])
+        rows.append([question, Cell(display.limit_range(line, group["limit"])), *cells.values()])
     several = "Each line shows its worst target. " if len(result.setting.targets) > 1 else ""
     return Table(
         "", ["", "Limit", *result.releases], rows, caption=several + " ".join(display.remarks(result.signoff))

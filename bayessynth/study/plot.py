@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from bayessynth.errors import unknown
+from bayessynth.report.style import COLOURS, MARKERS, NotebookFigure
 
 ACROSS = 3
 MAX_PANELS = 36
-MARKERS = "osD^vPX"
-COLOURS = ("#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#555555", "#56B4E9", "#000000")
 AXIS_LABELS = {"KS": "Kolmogorov-Smirnov distance", "near": "Records with a near match, %", "DCAP": "DCAP, %"}
 
 
@@ -24,7 +23,7 @@ def tradeoff(summary: pd.DataFrame, utility: str | None, risk: str | None) -> Fi
     methods = list(summary["method"].unique())
     across, down = max(min(len(panels), ACROSS), 1), max(-(-len(panels) // ACROSS), 1)
     with rc_context({"text.parse_math": False, "font.size": 9}):
-        figure = Figure(figsize=(max(4 * across, 6), 3.3 * down + 0.9), layout="constrained")
+        figure = NotebookFigure(figsize=(max(4 * across, 6), 3.3 * down + 0.9), layout="constrained")
         legend: dict[str, Artist] = {}
         for number, ((table, target), scores) in enumerate(panels, 1):
             axes = figure.add_subplot(down, across, number)
