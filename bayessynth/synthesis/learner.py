@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bayessynth.errors import BayessynthError
 from bayessynth.gamlss import FittedGamlss
 from bayessynth.method import FittedMethod, FittedQuantiles, Method, QuantileFunction
-from bayessynth.synthesis.rows import Draw, Rows
+from bayessynth.synthesis.rows import Draw, Rows, count_firms
 from bayessynth.synthesis.seeds import stream_for
 
 log = logging.getLogger("bayessynth")
@@ -86,10 +86,8 @@ class Learner:
 
 def _rare_levels(column: pd.Series, rows: Rows) -> dict[str, str]:
     """Levels of one or two firms, each with the level that it joins."""
-    levels, codes = column.cat.categories, column.cat.codes.to_numpy(np.intp)
-    if rows.units is not None:
-        codes = pd.unique(rows.units * len(levels) + codes) % len(levels)
-    firms = np.bincount(codes, minlength=len(levels))
+    levels = column.cat.categories
+    firms = count_firms(np.asarray(column.cat.codes, np.intp), rows.units, len(levels))
     rare = (firms > 0) & (firms < FEWEST_IN_LEVEL)
     return dict.fromkeys(
         levels[rare], POOLED if firms[rare].sum() >= FEWEST_IN_LEVEL else levels[int(firms.argmax())]

@@ -52,6 +52,13 @@ class Draw:
         return stream_for(self.seed, purpose)
 
 
+def count_firms(groups: Ints, units: Ints | None, count: int) -> Ints:
+    """How many firms are in each of `count` groups. In a panel, a unit's rows count once."""
+    if units is not None:
+        groups = pd.unique(units * count + groups) % count
+    return np.bincount(groups, minlength=count)
+
+
 def stratified_uniforms(location: Floats, rng: np.random.Generator) -> Floats:
     """Uniform for each row, but spread evenly within each block of rows of similar location."""
     n = len(location)

@@ -122,6 +122,7 @@ class Column(Step):
         return self.sizes
 
     def draw(self, rows: Rows, draw: Draw) -> Floats:
+        # A category without gaps was fitted on its levels alone, which are the last of the states.
         state = self.classes.draw(rows, draw) + len(self.states.labels) - len(self.classes.names)
         values = self.states.values(state)
         for each, sign in SIGNS.items():

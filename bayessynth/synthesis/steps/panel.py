@@ -50,8 +50,7 @@ class Panel(Step):
         name = forms[0].name if len(forms) == 1 else f"{forms[0].name}..{forms[-1].name}"
         values, rows = values.ravel(), _long(rows, forms)
         states = States.find(values, rows.units, replace(forms[0], name=name), method, learner)
-        state = states.of(values)
-        sizes = _sizes(values, state)
+        sizes = _sizes(values, states.of(values))
         amounts = ~np.isnan(sizes)
         scale = Transform("none")
         if amounts.any():
@@ -61,19 +60,8 @@ class Panel(Step):
         numeric = rows.X.select_dtypes(float)
         drivers = tuple(numeric.columns[(numeric.groupby(rows.units).nunique() > 1).any()])
         history = History(_count(rows.units), _labels(states), drivers)
-        described, last_score, order = [], np.empty(len(rows)), []
-        for _, at, units in _periods(rows):
-            described.append(history.describe(rows.take(at), units).X)
-            last_score[at] = history.score[units]
-            past_state = state[at]
-            repeated = (values[at] == history.value[units]) & (amounts[at] | (forms[0].levels is not None))
-            state[at] = np.where(repeated, len(states.labels), past_state)
-            history.advance(
-                rows.take(at), units, state[at] if states.has_amounts else past_state, values[at], scores[at]
-            )
-            order.append(at)
-        X = pd.concat(described).iloc[np.argsort(np.concatenate(order))]
-        past = replace(rows, X=X)
+        repeatable = amounts | (forms[0].levels is not None)
+        past, state, last_score = _walk(history, rows, states, values, scores, repeatable)
 
         y = pd.Series(pd.Categorical.from_codes(state, pd.Index(_labels(states))), name=name)
         classes = Classes.fit(f"{name} (state)", state_method(method, forms[0]), y, past, learner)
@@ -161,6 +149,22 @@ class Panel(Step):
         if margin and ranks(protection.settings, rows, draw):
             return calibrate(sizes, margin, rows, draw)
         return (margin or protection.margin).bound(sizes, draw.shared("tail"))
+
+
+def _walk(
+    history: History, rows: Rows, states: States, values: Floats, scores: Floats, repeatable: Mask
+) -> tuple[Rows, Ints, Floats]:
+    """Follows the real paths. Gives each row its past, its state with repeats marked, and its last score."""
+    plain = states.of(values)
+    state, last_score, described, order = plain.copy(), np.empty(len(rows)), [], []
+    for _, at, units in _periods(rows):
+        now = history.describe(rows.take(at), units)
+        last_score[at] = history.score[units]
+        state[at[repeatable[at] & (values[at] == history.value[units])]] = len(states.labels)
+        history.advance(now, units, (state if states.has_amounts else plain)[at], values[at], scores[at])
+        described.append(now.X)
+        order.append(at)
+    return replace(rows, X=pd.concat(described).iloc[np.argsort(np.concatenate(order))]), state, last_score
 
 
 def _long(rows: Rows, forms: tuple[Form, ...]) -> Rows:

@@ -13,6 +13,7 @@ from bayessynth.synthesis.forms import Form, labels
 from bayessynth.synthesis.learner import Learner
 from bayessynth.synthesis.protection.margin import FEWEST_VALUES
 from bayessynth.synthesis.protection.tail import FEWEST
+from bayessynth.synthesis.rows import count_firms
 from bayessynth.table import MISSING_LEVEL, Kind
 from bayessynth.transform import choose_transform
 
@@ -42,12 +43,12 @@ class States:
         if (levels := form.levels) is not None:
             return cls(np.arange(float(len(levels))), levels, False, False)
         present = ~np.isnan(values)
-        values, units = values[present], np.flatnonzero(present) if units is None else units[present]
+        values, units = values[present], None if units is None else units[present]
         distinct, which = np.unique(values, return_inverse=True)
-        counts = np.bincount(pd.unique(units * len(distinct) + which) % len(distinct))
+        counts = count_firms(which, units, len(distinct))
 
         def firms(chosen: Mask) -> int:
-            return int(np.count_nonzero(np.bincount(units[chosen[which]])))
+            return int(count_firms(chosen[which].astype(np.intp), units, 2)[1])
 
         fixed, by_sign = np.isin(distinct, getattr(method, "codes", ())), False
         if isinstance(method, ColumnSettings) and not gives_donors(method) and method.support != "count":
