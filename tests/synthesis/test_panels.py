@@ -147,3 +147,11 @@ def test_the_dial_keeps_a_panels_later_totals():
     real = wide(400)
     for copy in bs.synthesize(real, {"sales_m*": bs.Cart(max_near=0.05)}, keep=["employees"], m=3, seed=1):
         assert copy[MONTHS[11]].sum() == pytest.approx(real[MONTHS[11]].sum(), rel=0.15)
+
+
+def test_raw_untransformed_draws_below_zero_do_not_become_gaps():
+    real = wide(200).dropna()
+    method = bs.Gamlss(mu="1", sigma="1", family="NO", transform="none", raw=True)
+    [copy] = bs.synthesize(real, dict.fromkeys(MONTHS[:3], method), keep=["employees"], seed=1)
+    assert (copy[MONTHS[0]] < 0).any()
+    assert copy.notna().all(axis=None)

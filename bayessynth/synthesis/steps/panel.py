@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayessynth.cart import Cart
 from bayessynth.gamlss import Gamlss
-from bayessynth.method import Floats, Ints, Mask, Method
+from bayessynth.method import ColumnSettings, Floats, Ints, Mask, Method
 from bayessynth.synthesis.forms import Form
 from bayessynth.synthesis.learner import Learner
 from bayessynth.synthesis.protection.classes import Classes, shares_of
@@ -54,7 +54,9 @@ class Panel(Step):
         amounts = ~np.isnan(sizes)
         scale = Transform("none")
         if amounts.any():
-            scale = choose_transform(sizes[amounts], "log" if states.by_sign else "auto")
+            # Only a method that models the logarithm is sure to draw positive sizes.
+            stated = method.transform if isinstance(method, ColumnSettings) else "asinh"
+            scale = choose_transform(sizes[amounts], "log" if states.by_sign else stated)
         scores = scale.forward(sizes)
 
         numeric = rows.X.select_dtypes(float)
